@@ -60,6 +60,16 @@ def test_grep_is_narrowed(hands, arguments, expected):
     assert paths(hands("grep", **{"pattern": "needle"} | arguments)) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("path", [".", "mac.txt"])
+def test_grep_numbers_lines_that_end_in_cr_as_read_does(hands, work, path, encoding):
+    (work / "mac.txt").write_bytes(f"{'x' * 400}\rthimble\r\ra thimble\r".encode(encoding))
+    found = hands("grep", pattern="thimble", path=path).card.hits
+    assert found == [Hit("mac.txt", 2, "thimble"), Hit("mac.txt", 4, "a thimble")]
+    assert hands("grep", pattern="^thimble$", path=path).card.hits == found[:1]
+    assert hands("read", path="mac.txt", offset=4).text == "4\ta thimble"
+
+
 def test_grep_reads_utf_16(hands, work):
     (work / "wide.txt").write_bytes("宽字符\r\n".encode("utf-16"))
     assert hands("grep", pattern="宽字").card.hits == [Hit("wide.txt", 1, "宽字符")]
