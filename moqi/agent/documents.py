@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from moqi.errors import MoqiError
 from moqi.host.decode import decode
+from moqi.permissions.stand_ins import is_real
 from moqi.text.language import t
 
 LARGEST = 256 * 1024
@@ -38,7 +39,7 @@ def repository(folder: Path) -> Path | None:
     """The root of the checkout that holds `folder`. A home folder kept in git is not one."""
     home = Path(os.path.realpath(Path.home()))
     inside = (each for each in (folder, *folder.parents) if not home.is_relative_to(each))
-    return next((each for each in inside if os.path.lexists(each / ".git")), None)
+    return next((each for each in inside if is_real(each / ".git")), None)
 
 
 def entries(folder: Path) -> list[Path]:

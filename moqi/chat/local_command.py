@@ -4,6 +4,7 @@ import asyncio
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
 from moqi.protocol.cards import CommandCard
 from moqi.render.entries import Entry, Show
@@ -43,7 +44,7 @@ class LocalCommand(Entry):
         card, command = self.card, None
         argv = [os.environ.get("SHELL") or "/bin/sh", "-c", card.command]
         try:
-            command = await Command.start(argv, cwd, command_environment(), SHOWN)
+            command = await Command.start(nullcontext(argv), cwd, command_environment(), SHOWN)
             status = await command.wait(progress)
             card.status = status if status >= 0 else 128 - status
         except (OSError, ValueError) as error:

@@ -5,9 +5,10 @@ gives back the terms on which the call may run. A session's subagents share it.
 """
 
 import asyncio
+import contextlib
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from moqi.config.settings import Settings
@@ -29,6 +30,9 @@ from moqi.text.language import t
 if TYPE_CHECKING:
     from moqi.permissions.sandbox import Sandbox
 
+# Gives a command's argv, which is good only until the context is left. Entering raises OSError.
+Shell = Callable[[str], contextlib.AbstractContextManager[list[str]]]
+
 
 class Denied(Exception):
     """The call may not run. The text is for the model, and `shown` for the user."""
@@ -39,7 +43,7 @@ class Denied(Exception):
 
 
 class Clearance(Value):
-    shell: Callable[[str], list[str]]  # a command's argv
+    shell: Shell
     may_read: Callable[[str], bool]  # whether a search may show this file
     on_failure: str = ""  # for the model, if the call fails
 
@@ -118,12 +122,7 @@ class Gate:
         confined = verdict.sandboxed and any(access.kind == "run" for access in accesses)
         wrapper = await self._wrapper(needs) if confined else []
         return Clearance(
-            lambda command: [
-                *wrapper,
-                self._places().program("bash") or "/bin/bash",
-                "-c",
-                command,
-            ],
+            functools.partial(self._shell, wrapper),
             self._reader(needs),
             explain.SANDBOXED if confined else "",
         )
@@ -208,6 +207,18 @@ class Gate:
             return await asyncio.to_thread(self._sandbox.wrapper, self._places(), writable, hide)
         except OSError as error:
             raise Denied(f"The sandbox could not be set up, so nothing ran: {error}") from error
+
+    @contextlib.contextmanager
+    def _shell(self, wrapper: list[str], command: str) -> Iterator[list[str]]:
+        places = self._places()
+        argv = [places.program("bash") or "/bin/bash", "-c", command]
+        if not wrapper:
+            yield argv
+            return
+        from moqi.permissions.sandbox import sealable
+
+        with sealable(places.root):
+            yield [*wrapper, *argv]
 
     def _reader(self, needs: list[Need]) -> Callable[[str], bool]:
         """What a search may show: what it was allowed to search, less the secrets in there."""

@@ -14,6 +14,7 @@ from pathlib import Path
 from moqi.permissions.flags import Flags
 from moqi.permissions.places import Places
 from moqi.permissions.readers import Reading, Search, searched_paths
+from moqi.permissions.stand_ins import is_real
 
 _HISTORY = Flags(
     "psuwbzMCRWiEn:S:G:L:0123456789U",
@@ -94,7 +95,7 @@ def find_repository(cwd: str) -> tuple[str, str] | None:
         link = os.path.join(cwd, ".git")
         if os.path.isfile(link):
             return cwd, os.path.join(cwd, _first_line(link).removeprefix("gitdir: "))
-        if os.path.isdir(link):
+        if os.path.isdir(link) and is_real(link):
             return cwd, link
         if os.path.isfile(f"{cwd}/HEAD"):
             return cwd, cwd

@@ -3,6 +3,7 @@
 bubblewrap does it on Linux and Seatbelt on macOS. Both are told the same `Walls`.
 """
 
+import contextlib
 import functools
 import os
 import re
@@ -15,6 +16,7 @@ from msgspec import Struct
 
 from moqi.permissions.git import is_tracked
 from moqi.permissions.places import PROTECTED, Places, within
+from moqi.permissions.stand_ins import occupied
 from moqi.permissions.survey import survey
 
 MOST_SURVEYED = 10_000
@@ -91,6 +93,15 @@ class Sandbox:
         ]
 
 
+@contextlib.contextmanager
+def sealable(root: str) -> Iterator[None]:
+    """A wrapped command runs within this. Seatbelt can seal a path that does not exist."""
+    with contextlib.ExitStack() as stack:
+        for name in PROTECTED if sys.platform != "darwin" else ():
+            stack.enter_context(occupied(os.path.join(root, name)))
+        yield
+
+
 def bubblewrap(walls: Walls) -> list[str]:
     """Its arguments."""
     blank, temporary = f"{walls.scratch}/blank", f"{walls.scratch}/tmp"
@@ -101,11 +112,13 @@ def bubblewrap(walls: Walls) -> list[str]:
     programs = [path for path in _programs() if not within(path, walls.root)]
     mounts |= {path: ["--ro-bind", path, path] for path in (*programs, *walls.readable)}
     mounts |= {path: ["--bind", path, path] for path in walls.writable}
-    mounts |= {path: ["--ro-bind", path, path] for path in walls.sealed}
-    for path in walls.hidden:
+    mounts |= {path: ["--ro-bind-try", path, path] for path in walls.sealed}
+    for path in filter(os.path.exists, walls.hidden):
         mounts[path] = ["--tmpfs", path] if os.path.isdir(path) else ["--ro-bind", blank, path]
     argv = _ISOLATE.split()
-    for path in sorted(filter(os.path.exists, mounts)):  # a folder sorts before what it holds
+    # A sealed folder may come to exist only in `sealable`.
+    present = {*filter(os.path.exists, mounts), *walls.sealed}
+    for path in sorted(present):  # a folder sorts before what it holds
         argv += mounts[path]
     # bubblewrap would exit a moment before its own init does, which looks like a process left
     # running. With a shell as init, it exits only when all else is gone.

@@ -8,6 +8,7 @@ made. What it tells the model is in English.
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
+from moqi.permissions.gate import Shell
 from moqi.protocol.asks import Access
 from moqi.protocol.base import Value
 from moqi.protocol.cards import Card
@@ -36,7 +37,7 @@ class Terms(Value):
 
     room: int  # the most characters that the model should get back
     progress: Callable[[str], None]  # takes the last lines of output so far
-    shell: Callable[[str], list[str]]  # a command's argv, inside the sandbox if it must be
+    shell: Shell  # inside the sandbox if it must be
     may_read: Callable[[str], bool]  # whether a search may show this file, by absolute path
     stopped: Stopped
 

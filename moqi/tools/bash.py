@@ -2,17 +2,13 @@
 
 import asyncio
 import contextlib
-import os
 import re
 import signal
 from collections.abc import Collection
 from typing import Any
 
-from moqi.permissions.places import PROTECTED
 from moqi.protocol.asks import Access
-from moqi.protocol.base import Emit
 from moqi.protocol.cards import CommandCard
-from moqi.protocol.events import LiveNotice
 from moqi.text.amounts import duration
 from moqi.text.language import t
 from moqi.tools.arguments import Arguments, describe, parse
@@ -78,10 +74,7 @@ class Bash:
         background="Keep it running as a job, such as a server; use this, not &",
     )
 
-    def __init__(
-        self, cwd: str, hidden: Collection[str], background: Background, emit: Emit
-    ) -> None:
-        self._emit = emit
+    def __init__(self, cwd: str, hidden: Collection[str], background: Background) -> None:
         self._cwd = cwd
         self._hidden = hidden
         self._background = background
@@ -97,27 +90,18 @@ class Bash:
             raise ToolError("Too many jobs are running. Stop one with the jobs tool.")
 
         async def run(terms: Terms) -> Outcome:
-            room, missing = room_for_content(terms.room), self._missing()
+            room = room_for_content(terms.room)
             try:
                 environment = command_environment(self._hidden)
                 command = await Command.start(terms.shell(text), self._cwd, environment, room)
             except (OSError, ValueError) as error:
                 raise ToolError(f"Cannot start the command: {error}") from None
-            try:
-                if given.background:
-                    return await self._as_job(text, command, given.timeout, terms)
-                return await self._to_its_end(text, command, given.timeout or TIMEOUT, terms)
-            finally:
-                for name in sorted(missing - self._missing()):
-                    if name not in text and not text.startswith("git "):  # the gate asks of those
-                        self._emit(LiveNotice(t("tools.made_protected", name=name), "warning"))
+            if given.background:
+                return await self._as_job(text, command, given.timeout, terms)
+            return await self._to_its_end(text, command, given.timeout or TIMEOUT, terms)
 
         note = t("tools.in_background") if given.background else ""
         return Action(text, run, [Access("run", text)], CommandCard(text, note=note))
-
-    def _missing(self) -> set[str]:
-        """The protected folders that the sandbox cannot seal, because they do not exist."""
-        return {name for name in PROTECTED if not os.path.lexists(f"{self._cwd}/{name}")}
 
     async def _to_its_end(
         self, text: str, command: Command, timeout: float, terms: Terms

@@ -31,7 +31,6 @@ class BuiltIn:
         self.background = Background(emit)
         self._settings, self._hidden = settings, hidden
         self._fetch = WebFetch(settings)
-        self._emit = emit
         written: set[str] = set()
 
         def is_open(path: str) -> bool:
@@ -52,7 +51,7 @@ class BuiltIn:
         return [
             Read(workspace),
             *editing,
-            Bash(workspace.root, self._hidden, self.background, self._emit),
+            Bash(workspace.root, self._hidden, self.background),
             Grep(workspace),
             Glob(workspace),
             Jobs(self.background),

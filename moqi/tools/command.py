@@ -3,6 +3,7 @@
 import asyncio
 import codecs
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, ExitStack
 
 from moqi.host import processes
 from moqi.host.tasks import spawn
@@ -32,21 +33,24 @@ def command_environment(hidden: Collection[str] = ()) -> dict[str, str]:
 
 
 class Command:
-    def __init__(self, child: processes.Child, log: Log) -> None:
+    def __init__(self, child: processes.Child, log: Log, held: ExitStack) -> None:
         self.child = child
         self.output = Output()  # whoever has passed it on may put a fresh one here
         self.log = log
+        self._held = held
         self._progress: Progress | None = None
         self._report: asyncio.TimerHandle | None = None
         self._reading = spawn(self._read())
 
     @classmethod
     async def start(
-        cls, argv: list[str], cwd: str, env: dict[str, str], log_after: int
+        cls, shell: AbstractContextManager[list[str]], cwd: str, env: dict[str, str], log_after: int
     ) -> "Command":
-        """Raises OSError."""
-        child = await processes.start(argv, cwd=cwd, env=env | {"PWD": cwd})
-        return cls(child, Log(output_folder(cwd), log_after))
+        """`shell` gives the argv, and is left by `stop`. Raises OSError."""
+        with ExitStack() as held:
+            argv = held.enter_context(shell)
+            child = await processes.start(argv, cwd=cwd, env=env | {"PWD": cwd})
+            return cls(child, Log(output_folder(cwd), log_after), held.pop_all())
 
     async def wait(self, progress: Progress | None = None) -> int:
         """The shell's exit status. What it left in the background does not hold this up."""
@@ -74,6 +78,7 @@ class Command:
             await asyncio.wait([self._reading], timeout=processes.GRACE)
         finally:
             self._reading.cancel()
+            self._held.close()
 
     async def _read(self) -> None:
         assert self.child.stdout

@@ -41,8 +41,8 @@ class Door:
         return "ask" if len(self.asked) > before else "allow"
 
     def run(self, command, choice="deny"):
-        argv = self.clear("run", command, choice).shell(command)
-        return subprocess.run(argv, cwd=self.work, input="", capture_output=True, text=True)
+        with self.clear("run", command, choice).shell(command) as argv:
+            return subprocess.run(argv, cwd=self.work, input="", capture_output=True, text=True)
 
 
 @pytest.fixture

@@ -1,14 +1,19 @@
 """Against the real sandbox of this system."""
 
+import asyncio
 import os
 import socket
+import subprocess
 import sys
 import tempfile
 
 import pytest
 
+from moqi.agent.documents import repository
 from moqi.permissions import sandbox, survey
+from moqi.permissions.git import find_repository
 from moqi.permissions.places import Places
+from moqi.tools.command import Command, command_environment
 from tests.support.programs import unavailable
 
 
@@ -59,6 +64,65 @@ def test_git_and_moqi_folders_are_sealed(auto, work, git):
         assert not (work / path).exists()
     assert script(auto, "import os; os.rename('.git', 'moved')").returncode
     assert "?? script.py" in auto.run("git status --short").stdout
+
+
+@pytest.mark.parametrize("name", [".git", ".moqi"])
+def test_a_missing_git_or_moqi_cannot_be_made(auto, work, name):
+    for attempt in (
+        f"os.makedirs('{name}/hooks')",
+        f"open('{name}', 'w')",
+        f"os.symlink('.', '{name}')",
+        f"os.rmdir('{name}')",
+        f"os.makedirs('ready', exist_ok=True); os.rename('ready', '{name}')",
+    ):
+        assert script(auto, f"import os; {attempt}").returncode
+        assert set(os.listdir(work)) <= {"script.py", "ready"}
+
+
+def test_a_job_stays_sealed_when_another_sessions_command_ends(auto, door, work):
+    (work / "script.py").write_text(
+        "import os, time\n"
+        "while not os.path.exists('go'): time.sleep(0.01)\n"
+        "os.makedirs('.git/hooks')"
+    )
+    text = f"{sys.executable} script.py"
+    shell, other = auto.clear("run", text).shell, door("auto")
+
+    async def run():
+        job = await Command.start(shell(text), str(work), command_environment(), 10_000)
+        await asyncio.to_thread(other.run, "touch first")
+        (work / "go").touch()
+        await job.wait()
+        await job.stop()
+        return job.output.text(10_000)
+
+    assert "Error" in asyncio.run(run())
+    assert sorted(os.listdir(work)) == ["first", "go", "script.py"]
+
+
+def test_the_users_own_folders_outlast_a_command(auto, work):
+    (work / ".moqi").mkdir()
+    with auto.clear("run", "make").shell("make"):
+        subprocess.run(["git", "init", "-q"], cwd=work, check=True)
+    assert (work / ".moqi").is_dir() and (work / ".git/HEAD").exists()
+
+
+def test_git_still_finds_the_repository_above(auto, door, work, git, in_view):
+    (inner := work / "inner").mkdir()
+    user = door("auto", work=inner)
+    assert "first" in user.run("git log --oneline").stdout
+    with user.clear("run", "make").shell("make"):
+        assert find_repository(str(inner))[0] == str(repository(inner)) == str(work)
+    assert not os.listdir(inner)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Seatbelt needs no stand-in")
+def test_what_a_killed_moqi_left_goes_with_the_next_command(auto, work):
+    code = "import os, moqi.permissions.sandbox as s\nwith s.sealable('.'): os._exit(0)"
+    subprocess.run([sys.executable, "-c", code], cwd=work, check=True)
+    assert sorted(os.listdir(work)) == [".git", ".moqi"]
+    auto.run("true")
+    assert not os.listdir(work)
 
 
 def test_there_is_no_network(auto, door):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import sys
 import threading
+from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -22,7 +23,9 @@ MCP_SERVER = {
 
 
 def terms(room=30_000, progress=lambda tail: None, may_read=lambda path: True):
-    return Terms(room, progress, lambda command: ["bash", "-c", command], may_read, Stopped())
+    return Terms(
+        room, progress, lambda text: nullcontext(["bash", "-c", text]), may_read, Stopped()
+    )
 
 
 class Hands:

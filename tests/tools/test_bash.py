@@ -140,10 +140,3 @@ def test_jobs_are_stopped_by_the_model_the_user_or_their_timeout(hands):
             assert (await hands.call("jobs", kill=True)).failed
 
     asyncio.run(main())
-
-
-def test_the_user_hears_of_a_git_folder_that_a_script_made(hands, work):
-    (work / "setup.sh").write_text("mkdir -p .git")
-    for _ in range(2):
-        hands("bash", command="sh setup.sh")
-    assert [".git" in event.text for event in hands.events] == [True]

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import nullcontext
 
 from moqi.acp import rpc
 from moqi.acp.client.asking import Asking
@@ -61,7 +62,9 @@ class Files:
 
         if not self._asking.spend(was_shown):
             await self._gate.authorize("write", action.title, action.accesses, action.preview)
-        await action.run(Terms(_ROOM, lambda _: None, lambda _: [], os.path.exists, Stopped()))
+        await action.run(
+            Terms(_ROOM, lambda _: None, lambda _: nullcontext([]), os.path.exists, Stopped())
+        )
         return {}
 
     def _text(self, path: str) -> str | None:

@@ -6,6 +6,7 @@ import itertools
 import shlex
 import signal
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 
 from moqi.acp import rpc
 from moqi.acp.client.asking import Asking
@@ -13,12 +14,16 @@ from moqi.acp.client.calls import KEPT, in_folder
 from moqi.acp.rpc import Json, Refusal
 from moqi.acp.schema import TerminalRequest
 from moqi.host.tasks import spawn
-from moqi.permissions.gate import Gate
+from moqi.permissions.gate import Gate, Shell
 from moqi.protocol.asks import Access
 from moqi.protocol.cards import CommandCard
 from moqi.tools.command import Command, command_environment
 
 MOST = 32  # at once
+
+
+def _unconfined(command: str) -> nullcontext[list[str]]:
+    return nullcontext(["bash", "-c", command])
 
 
 class Terminal:
@@ -67,12 +72,12 @@ class Terminals:
         exports = [f"export {shlex.quote(f'{each.name}={each.value}')}" for each in request.env]
         try:
             text = in_folder("\n".join([*exports, words]), request.cwd, self._cwd)
-            argv = ["bash", "-c", text]
+            shell: Shell = _unconfined
             if not self._asking.spend(lambda call: call.kind == "execute" and call.command == text):
                 accesses, card = [Access("run", text)], CommandCard(text)
-                argv = (await self._gate.authorize("bash", text, accesses, card)).shell(text)
+                shell = (await self._gate.authorize("bash", text, accesses, card)).shell
             environment = command_environment(self._hidden())
-            command = await Command.start(argv, self._cwd, environment, KEPT)
+            command = await Command.start(shell(text), self._cwd, environment, KEPT)
         except (OSError, ValueError) as error:
             raise Refusal(f"Cannot start the command: {error}") from None
         id, limit = next(self._ids), request.output_byte_limit
