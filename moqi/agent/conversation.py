@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from moqi.agent.room import context_tokens
 from moqi.protocol.agent import Note
-from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked
+from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked, track_asks
 from moqi.protocol.base import Event
 from moqi.protocol.cards import TextCard
 from moqi.protocol.events import (
@@ -91,10 +91,8 @@ class Conversation:
                 self.in_turn = isinstance(event, TurnStarted)
             case Retrying():
                 self._deltas.clear()
-            case ApprovalRequested() | QuestionsAsked():
-                self._asks.add(event.id)
-            case AskSettled():
-                self._asks.discard(event.id)
+            case ApprovalRequested() | QuestionsAsked() | AskSettled():
+                track_asks(self._asks, event)
             case Note():
                 self._add_note(event)
             case ContextSet():

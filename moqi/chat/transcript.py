@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TypeVar, cast
 
 from moqi.chat.meter import Meter
-from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked
+from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked, track_asks
 from moqi.protocol.base import Event
 from moqi.protocol.events import (
     Compacted,
@@ -146,10 +146,7 @@ class Transcript:
 
     def _ask(self, event: ApprovalRequested | QuestionsAsked | AskSettled) -> None:
         """A call's clock does not run while the user decides."""
-        if isinstance(event, AskSettled):
-            self.asks.discard(event.id)
-        else:
-            self.asks.add(event.id)
+        track_asks(self.asks, event)
         for call in self.calls.values():
             if call.waiting and not self.asks:
                 call.waiting, call.started = False, event.at

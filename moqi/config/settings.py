@@ -21,14 +21,21 @@ from moqi.text.language import t
 T = TypeVar("T")
 
 # A project may set these before it is trusted: none runs code, moves a key or widens access.
-HARMLESS = frozenset(
-    {"theme", "language", "vim", "vim_escape", "thinking", "mouse", "inline", "bell"}
-    | {"print_on_exit", "effort"}
-)
-KNOWN = HARMLESS | (
-    {"model", "providers", "local", "idle_timeout", "retries", "permissions", "agent", "agents"}
-    | {"peers", "keys", "mcp", "voice", "web", "tools", "plugins"}
-)
+_HARMLESS: dict[str, Any] = {
+    **dict.fromkeys(("theme", "language", "vim_escape", "effort"), str),
+    **dict.fromkeys(("vim", "thinking", "mouse", "inline", "bell", "print_on_exit"), bool),
+}
+# Every top-level setting. The feature that owns a table or a number knows a stricter type.
+SHAPES: dict[str, Any] = {
+    **_HARMLESS,
+    **dict.fromkeys(("model", "agent"), str),
+    **dict.fromkeys(("providers", "local", "permissions", "agents", "keys", "mcp"), Table),
+    **dict.fromkeys(("voice", "web", "tools", "plugins"), Table),
+    "idle_timeout": float,
+    "retries": int,
+    "peers": list[str],
+}
+HARMLESS, KNOWN = frozenset(_HARMLESS), frozenset(SHAPES)
 
 
 class Settings:

@@ -5,7 +5,8 @@ from typing import Any
 
 from moqi.acp.agents import AgentConfig
 from moqi.config.options import Options
-from moqi.config.settings import Settings
+from moqi.config.settings import SHAPES, Settings
+from moqi.config.tables import Table
 from moqi.config.theme import DEFAULT, load_theme
 from moqi.doctor.finding import Finding
 from moqi.errors import MoqiError
@@ -20,17 +21,12 @@ from moqi.tools.toolbox import ToolsConfig
 from moqi.tools.web.config import WebConfig
 from moqi.voice.kit import Choices
 
-Table = dict[str, Any]
 KeyProblems = Callable[[Table], list[str]]  # what is wrong with these lines of `[keys]`
 
-KINDS: dict[str, Any] = {
-    **dict.fromkeys(("theme", "language", "vim_escape", "effort", "model", "agent"), str),
-    **dict.fromkeys(("vim", "thinking", "mouse", "inline", "bell", "print_on_exit"), bool),
-    **dict.fromkeys(("providers", "keys", "mcp"), Table),
+KINDS: dict[str, Any] = SHAPES | {
     "agents": dict[str, AgentConfig],
     "idle_timeout": Seconds,
     "retries": Retries,
-    "peers": list[str],
     "permissions": Rules,
     "local": LocalSettings,
     "voice": Choices,

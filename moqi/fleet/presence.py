@@ -15,7 +15,7 @@ from typing import Annotated, Literal, get_args
 import msgspec
 
 from moqi.host.files import has_writer, place, write_atomic
-from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked
+from moqi.protocol.asks import ApprovalRequested, AskSettled, QuestionsAsked, track_asks
 from moqi.protocol.base import Event, latest
 from moqi.protocol.events import ModelChanged, TitleChanged, TurnEnded, TurnStarted
 from moqi.store.journal import Journal
@@ -88,10 +88,8 @@ class Presence:
             case TurnEnded():  # also sent on resuming, to close a turn that a crash left open
                 self._running, self._unread = False, self._running
                 self._asks.clear()
-            case ApprovalRequested() | QuestionsAsked():
-                self._asks.add(event.id)
-            case AskSettled():
-                self._asks.discard(event.id)
+            case ApprovalRequested() | QuestionsAsked() | AskSettled():
+                track_asks(self._asks, event)
             case ModelChanged():
                 self._model = event.model.id
             case TitleChanged():

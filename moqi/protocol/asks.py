@@ -73,6 +73,14 @@ class AskSettled(Event):
     answer: Approve | Answer | None = None  # None when the turn ended first
 
 
+def track_asks(waiting: set[str], event: Event) -> None:
+    """Keep `waiting` to the ids of the approvals and questions that wait for the user."""
+    if isinstance(event, ApprovalRequested | QuestionsAsked):
+        waiting.add(event.id)
+    elif isinstance(event, AskSettled):
+        waiting.discard(event.id)
+
+
 def ask_id() -> str:
     return os.urandom(6).hex()
 
