@@ -170,7 +170,7 @@ async def open_session(
         attended=bool(approve or answer),
         extensions=extensions,
     )
-    inner.journal.warnings += [LiveNotice(problem, "warning") for problem in settings.problems]
+    inner.warn(inner.settings.problems)
     _open.add(session := Session(inner, extensions, approve, answer))
     try:
         inner.backend.start()

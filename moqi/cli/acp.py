@@ -15,18 +15,13 @@ from msgspec.structs import replace
 from moqi.acp import rpc, schema
 from moqi.acp.server.server import Server
 from moqi.acp.server.session import Opened
-from moqi.agent.extensions import Extensions
 from moqi.cli.arguments import add_model_flags
 from moqi.cli.reports import say
 from moqi.config.options import Options
 from moqi.config.settings import Settings
 from moqi.errors import MoqiError
-from moqi.fleet.presence import Presence
 from moqi.host.stray import claim_stdout
-from moqi.launch.session import open_session
-from moqi.plugins.finding import load_plugins
-from moqi.plugins.front import Front
-from moqi.protocol.events import LiveNotice
+from moqi.launch.screenless import open_screenless
 from moqi.providers import http
 from moqi.providers.catalog import Catalog
 from moqi.text.language import t
@@ -114,22 +109,11 @@ def _table(server: schema.McpServer) -> dict[str, object]:
 
 def _open(options: Options, request: schema.SessionRequest) -> Opened:
     options = replace(options, cwd=request.cwd)
-    settings, extensions = EditorSettings(request.cwd, request.mcp_servers), Extensions()
-    load_plugins(settings, Front(options.cwd, lambda text, _: say(text)), extensions)
-    session = open_session(options, settings, session_id=request.session_id, extensions=extensions)
+    settings = EditorSettings(request.cwd, request.mcp_servers)
+    session = open_screenless(options, settings, say, session_id=request.session_id, attended=True)
     catalog = Catalog(options, session.settings)
     models = []
     with contextlib.suppress(MoqiError):  # the first prompt says what is wrong
         models = catalog.all_known()
-    problems = list(settings.problems)
-    if settings.withheld:
-        keys = ", ".join(settings.withheld)
-        problems.append(t("trust.withheld", file=settings.project_file, keys=keys))
-    session.journal.warnings += [LiveNotice(problem, "warning") for problem in problems]
-    presence = Presence(session.journal)
-
-    async def close() -> None:
-        presence.close()
-        await session.close()
-
-    return Opened(session.journal, session.backend, session.cwd, models, close)
+    session.warn(session.settings.problems)
+    return Opened(session.journal, session.backend, session.cwd, models, session.close)

@@ -9,19 +9,16 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from moqi.agent.extensions import Extensions
 from moqi.cli.reports import JsonReport, Report, TextReport, say
 from moqi.config.options import Options
 from moqi.config.settings import Settings
 from moqi.errors import MoqiError, UsageError
-from moqi.fleet.presence import Presence
 from moqi.host.decode import decode
 from moqi.host.stray import claim_stdout
-from moqi.launch.session import Session, open_session, requested_session
+from moqi.launch.screenless import open_screenless
+from moqi.launch.session import Session, requested_session
 from moqi.permissions.places import Places
 from moqi.permissions.rules import read_rules
-from moqi.plugins.finding import load_plugins
-from moqi.plugins.front import Front
 from moqi.protocol.base import Event, Op, latest
 from moqi.protocol.events import LiveNotice, ModeChanged, ModelChanged, TurnEnded
 from moqi.protocol.messages import Attachment, UserMessage
@@ -101,22 +98,16 @@ async def _run(options: Options, message: UserMessage, out: BinaryIO, json: bool
     session_id = requested_session(options)
     if options.continue_last and not session_id:
         say(t("headless.nothing_to_continue"))
-    extensions = Extensions()
-    load_plugins(settings, Front(options.cwd, lambda text, _: say(text)), extensions)
-    session = open_session(
-        options, settings, session_id=session_id, attended=False, extensions=extensions
-    )
-    presence = Presence(session.journal)
+    session = open_screenless(options, settings, say, session_id=session_id, attended=False)
     try:
         if "@" in options.prompt:
             message = _with_mentions(message, session, options.permissions == "full")
         report = JsonReport(out, session.journal.header) if json else TextReport(out)
         return await Task(session, report).run(message)
     finally:
-        presence.close()
         await session.close()
         await http.close()
-        for problem in settings.problems:
+        for problem in dict.fromkeys(settings.problems + session.settings.problems):
             say(problem)
         if session.journal.header.origin and session.journal.saved:
             say(t("headless.worktree", folder=session.cwd))

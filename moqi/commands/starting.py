@@ -57,7 +57,11 @@ def tabs(
 ) -> Tabs:
     def make_tab(journal: Journal | None, own_options: Options | None) -> Tab:
         session = open_session(
-            own_options or options, settings, journal=journal, extensions=extensions
+            own_options or options,
+            settings,
+            journal=journal,
+            asks_trust=True,
+            extensions=extensions,
         )
         return Tab(session, call(new_composer), Modals(redraw))
 

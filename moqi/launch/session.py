@@ -11,6 +11,7 @@ from moqi.agent.extensions import Extensions
 from moqi.config.options import Options
 from moqi.config.settings import Settings
 from moqi.errors import MoqiError
+from moqi.fleet.presence import Presence
 from moqi.launch.agents import chosen_agent, options_for
 from moqi.protocol.backend import Backend
 from moqi.protocol.events import LiveNotice
@@ -25,8 +26,15 @@ class Session(NamedTuple):
     backend: Backend
     cwd: str
     settings: Settings  # those of `cwd`
+    presence: Presence | None = None  # unless the front end keeps its own, or wants none
+
+    def warn(self, problems: list[str]) -> None:
+        """Have the backend's start report these."""
+        self.journal.warnings += [LiveNotice(problem, "warning") for problem in problems]
 
     async def close(self) -> None:
+        if self.presence:
+            self.presence.close()
         try:
             await self.backend.close()
         finally:
@@ -57,12 +65,14 @@ def open_session(
     session_id: str = "",
     journal: Journal | None = None,
     attended: bool = True,
+    asks_trust: bool = False,
     extensions: Extensions | None = None,
 ) -> Session:
     """Go on with `journal`, or with the stored `session_id`, or else start afresh.
 
     A session works in its own folder, wherever it is resumed from. Unless it is `attended`,
-    whatever would need asking is denied. Raises `MoqiError`.
+    whatever would need asking is denied. Unless the front end `asks_trust`, it is warned of the
+    project's settings that do not apply. Raises `MoqiError`.
     """
     journal = journal or (
         Journal.open(session_id) if session_id else _new_journal(options, settings)
@@ -75,11 +85,11 @@ def open_session(
     except MoqiError:
         journal.close()
         raise
-    if settings.withheld and not attended:  # otherwise the user is asked whether to trust them
+    session = Session(journal, backend, options.cwd, settings)
+    if settings.withheld and not asks_trust:
         keys = ", ".join(settings.withheld)
-        text = t("trust.withheld", file=settings.project_file, keys=keys)
-        journal.warnings.append(LiveNotice(text, "warning"))
-    return Session(journal, backend, options.cwd, settings)
+        session.warn([t("trust.withheld", file=settings.project_file, keys=keys)])
+    return session
 
 
 def _new_journal(options: Options, settings: Settings) -> Journal:

@@ -12,7 +12,7 @@ import pytest
 
 from moqi.api import MoqiError, open_session
 from moqi.protocol import asks
-from moqi.protocol.events import TurnEnded
+from moqi.protocol.events import LiveNotice, TurnEnded
 from moqi.protocol.model import TextDelta
 from tests.support.driver import last, sent, system
 from tests.support.model_server import MODEL, Reply
@@ -137,3 +137,16 @@ def test_the_gate_judges_what_a_hook_changed(within, work):
 
     assert within(body).failed
     assert not (work / "made").exists()
+
+
+@pytest.mark.parametrize("approve", [None, lambda ask: True])
+def test_settings_that_wait_for_trust_are_reported(server, work, approve):
+    (work / ".moqi").mkdir()
+    (work / ".moqi/config.toml").write_text('permissions = "full"')
+    server.script("Hello.")
+
+    async def main():
+        async with open_session(work, base_url=server.url, model=MODEL, approve=approve) as session:
+            return [event async for event in session.send("hi") if isinstance(event, LiveNotice)]
+
+    assert ["permissions" in notice.text for notice in asyncio.run(main())] == [True]

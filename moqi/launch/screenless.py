@@ -1,0 +1,28 @@
+"""Opens a session for `-p` or `moqi acp`: with the user's plugins, and listed in the fleet."""
+
+from collections.abc import Callable
+
+from moqi.agent.extensions import Extensions
+from moqi.config.options import Options
+from moqi.config.settings import Settings
+from moqi.fleet.presence import Presence
+from moqi.launch.session import Session, open_session
+from moqi.plugins.finding import load_plugins
+from moqi.plugins.front import Front
+
+
+def open_screenless(
+    options: Options,
+    settings: Settings,
+    say: Callable[[str], None],
+    *,
+    session_id: str,
+    attended: bool,
+) -> Session:
+    """`say` takes the plugins' messages. Raises `MoqiError`."""
+    extensions = Extensions()
+    load_plugins(settings, Front(options.cwd, lambda text, _: say(text)), extensions)
+    session = open_session(
+        options, settings, session_id=session_id, attended=attended, extensions=extensions
+    )
+    return session._replace(presence=Presence(session.journal))
