@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from moqi.chat.decision import Decision, Way, card_under, remarks
+from moqi.chat.draft_keeper import restore
 from moqi.chat.tabs import Tab, Tabs
 from moqi.commands.table import on, service
 from moqi.config import trust
@@ -12,6 +13,7 @@ from moqi.errors import MoqiError
 from moqi.protocol.cards import ReadCard
 from moqi.protocol.events import LiveNotice
 from moqi.protocol.tools import ReconnectMcp
+from moqi.store.prompts import Draft
 from moqi.text.language import t
 from moqi.text.rows import Row
 
@@ -91,8 +93,9 @@ def apply(tab: Tab, tabs: Tabs, changed: list[ProjectFile]) -> None:
     header = tab.journal.header
     is_new = not (tab.journal.saved or tab.busy or header.origin or header.agent)
     if restarts := settings_changed and is_new and tab is tabs.current:
-        draft, tab = tab.composer, tabs.open(instead_of=tab)  # a backend reads some only at start
-        tab.composer = draft
+        old, tab = tab.composer, tabs.open(instead_of=tab)  # a backend reads some only at start
+        aside = old.tokens.draft(old.recall.aside)
+        restore(tab.composer, Draft(old.text, old.draft.held | aside.held), aside.text)
     for each in tabs.all:
         stale = each.cwd == tab.cwd and not (restarts and each is tab)
         if stale and each.accepts(ReconnectMcp):

@@ -260,3 +260,16 @@ def test_undo_leaves_the_users_later_edit_and_can_go_further_back(app, server, w
     screen.press("enter")
     screen.wait_for("Removed new/theirs.", "changed it since: mine")
     assert [(p.name, p.read_text()) for p in work.iterdir()] == [("mine", "user\n")]
+
+
+def test_a_draft_is_still_kept_after_the_project_is_trusted(app, work):
+    (work / ".moqi").mkdir()
+    (work / ".moqi/config.toml").write_text('permissions = "full"\n')
+    screen = app()
+    screen.wait_for("esc decide later")
+    screen.press("2")
+    screen.wait_for("Trusted .moqi/config.toml.")
+    screen.send("not sent yet")
+    screen.wait_for("not sent yet")
+    screen.kill()
+    app().wait_for("not sent yet")
