@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from moqi.errors import MoqiError
-from moqi.host.decode import decode
+from moqi.host.decode import decode, plain_lines
 from moqi.host.images import SUFFIXES
 from moqi.protocol.messages import Attachment, Image
 from moqi.text.clean import one_line, scrub
@@ -161,7 +161,7 @@ def _excerpt(path: str, cwd: str, lines: tuple[int, int] | None, room: int) -> t
         return "[Not attached: too large. Search it, or read parts of it.]", warning
     if (decoded := decode(data)) is None:
         return "[Not attached: a binary file.]", t("mention.binary", path=shown)
-    every = decoded.text.replace("\r\n", "\n").removesuffix("\n").split("\n")
+    every = plain_lines(decoded.text).removesuffix("\n").split("\n")
     first, last = lines or (1, len(every))
     if not 1 <= first <= min(last, len(every)):
         raise MoqiError(t("mention.bad_lines", path=shown, count=len(every)))

@@ -30,6 +30,16 @@ def decode(data: bytes) -> Decoded | None:
     return Decoded(text, encoding)
 
 
+def ends_in_cr(text: str) -> bool:
+    """Whether its lines end in CR alone. In any other text, a lone CR is part of its line."""
+    return "\r" in text and "\n" not in text
+
+
+def plain_lines(text: str) -> str:
+    """A file's text with `\\n` for each line ending, so that everyone numbers its lines alike."""
+    return text.replace("\r" if ends_in_cr(text) else "\r\n", "\n")
+
+
 def _is_utf8(data: bytes) -> bool:
     try:
         return "\0" not in data.decode()

@@ -8,14 +8,13 @@ from contextlib import aclosing
 from typing import Any
 
 from moqi.host import processes
-from moqi.host.decode import decode
+from moqi.host.decode import decode, ends_in_cr, plain_lines
 from moqi.host.listing import ripgrep
 from moqi.protocol.cards import Hit, SearchCard
 from moqi.tools import walk
 from moqi.tools.arguments import Arguments, describe, parse
 from moqi.tools.base import Action, Outcome, Terms, ToolError
 from moqi.tools.bounds import first_lines, room_for_content
-from moqi.tools.lines import Lines
 from moqi.tools.workspace import Workspace
 
 MOST = 300
@@ -122,7 +121,7 @@ class Grep:
         if b"\r" not in start or b"\n" in start:
             return None
         decoded = decode(self._workspace.require(path))
-        return lines.text if decoded and (lines := Lines(decoded.text)).ending == "\r" else None
+        return plain_lines(decoded.text) if decoded and ends_in_cr(decoded.text) else None
 
 
 def _matches(records: list[bytes]) -> Iterator[tuple[bytes, int, str]]:

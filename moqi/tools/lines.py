@@ -5,6 +5,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from moqi.host.decode import ends_in_cr, plain_lines
+
 Replacement = tuple[int, int, str]  # put the text in place of start:end
 
 
@@ -27,13 +29,12 @@ def common_start(texts: list[str]) -> str:
 
 class Lines:
     def __init__(self, raw: str) -> None:
-        self._raw = raw
+        self._raw, self.text = raw, plain_lines(raw)
         crlf = raw.count("\r\n")
-        if "\r" in raw and "\n" not in raw:
-            self.ending, self.text = "\r", raw.replace("\r", "\n")
+        if ends_in_cr(raw):
+            self.ending = "\r"
         else:
             self.ending = "\r\n" if crlf and 2 * crlf >= raw.count("\n") else "\n"
-            self.text = with_lf(raw)
 
     def replace(self, spans: Iterable[Replacement]) -> str:
         """The raw text with each span of `text` replaced. They are in order and do not overlap.

@@ -105,3 +105,9 @@ def test_paths_rank_by_the_files_own_name_and_then_by_depth():
 def test_a_full_folder_of_the_same_name_does_not_crowd_a_file_out():
     paths = PathList(with_folders([*(f"core/{n}.c" for n in range(999)), "a/b/core.py"]))
     assert paths.best("core")[:2] == ["core/", "a/b/core.py"]
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_lines_are_numbered_whatever_ends_them(work, ending):
+    (work / "ends.txt").write_bytes(ending.join(["one", "two", "three", ""]).encode())
+    assert gather("@ends.txt:2-3", str(work)).attachments[0].text == "two\nthree"
