@@ -9,11 +9,13 @@ import sys
 import pytest
 from PIL import Image
 
+from moqi.config.settings import Settings
 from moqi.config.trust import set_trust
 from moqi.errors import MoqiError
 from moqi.protocol.asks import Access
 from moqi.protocol.events import LiveNotice
 from moqi.protocol.tools import McpChanged, ReconnectMcp
+from moqi.tools.mcp.config import read_servers
 from tests.support.tools import MCP_SERVER, Hands, configure, is_running, terms, website
 from tests.support.waiting import until
 
@@ -235,3 +237,11 @@ def test_without_the_extra_the_fix_is_named(using, monkeypatch):
         assert "moqi[mcp]" in (await reaches(hands, "s", "failed")).error
 
     using(scenario, s=MCP_SERVER)
+
+
+def test_a_timeout_may_be_in_quotes_but_must_be_positive(home, work):
+    timeouts = {"quoted": "30", "zero": 0, "nan": float("nan")}
+    configure(home, mcp={name: {"command": "x", "timeout": v} for name, v in timeouts.items()})
+    servers = read_servers(Settings(str(work)))
+    assert servers.pop("quoted").timeout == 30
+    assert ["timeout" in server.error for server in servers.values()] == [True, True]

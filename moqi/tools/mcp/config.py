@@ -4,7 +4,7 @@ import json
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 from urllib.parse import urlsplit
 
 import msgspec
@@ -16,6 +16,8 @@ from moqi.text.language import t
 
 PROJECT_FILE = ".mcp.json"
 _VARIABLE = re.compile(r"\$\{(\w+)(?::-([^}]*))?\}")
+
+_Seconds = Annotated[float, msgspec.Meta(gt=0)]
 
 
 class ServerConfig(msgspec.Struct):
@@ -29,8 +31,8 @@ class ServerConfig(msgspec.Struct):
     enabled: bool = True
     disabled: bool = False  # how other clients' `.mcp.json` says it
     tools: list[str] | None = None  # offer only these
-    timeout: float = 300
-    startup_timeout: float = 60
+    timeout: _Seconds = 300
+    startup_timeout: _Seconds = 60
 
     @property
     def target(self) -> str:
@@ -80,10 +82,10 @@ def _server(
     name: str, table: object, kind: type[ServerConfig], where: str
 ) -> ServerConfig | McpServer:
     try:
-        config = msgspec.convert(table, kind)
+        config = msgspec.convert(table, kind, strict=False)
         if config.disabled or not config.enabled:
             return McpServer(name, "", "disabled")
-        config = msgspec.convert(_expanded(table), kind)
+        config = msgspec.convert(_expanded(table), kind, strict=False)
         scheme = urlsplit(config.url).scheme
     except (ValueError, msgspec.ValidationError) as error:
         return _failed(name, t("mcp.bad_config", where=where, cause=error))
