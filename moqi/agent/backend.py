@@ -24,7 +24,7 @@ from moqi.host.tasks import spawn
 from moqi.permissions.gate import Gate
 from moqi.protocol import ops
 from moqi.protocol.agent import AskAside, CallTool, ListCommands
-from moqi.protocol.asks import Answer, Approve, Asker, AskSettled, late_answer
+from moqi.protocol.asks import Answer, Approve, Asker
 from moqi.protocol.base import Event, Op
 from moqi.protocol.events import ModeChanged
 from moqi.protocol.messages import Attachment, UserMessage
@@ -143,12 +143,9 @@ class AgentBackend:
         self._journal.emit(event)
 
     def _answer(self, op: Answer) -> None:
-        """An answer that comes after its call has ended is sent as a prompt."""
-        if self._asker.answer(op):
-            return
-        if text := late_answer(self._journal.events, op, t("agent.skipped")):
-            self._prompt(ops.Prompt(UserMessage(text)))
-            self._journal.emit(AskSettled(op.id, op))
+        self._asker.reply(
+            op, self._journal.events, lambda text: self._prompt(ops.Prompt(UserMessage(text)))
+        )
 
     def _compact(self, op: ops.Compact) -> None:
         self._choice.current()

@@ -2,11 +2,12 @@
 
 import asyncio
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, get_args
 
 from moqi.protocol.base import Emit, Event, Op, Value
 from moqi.protocol.cards import Card
+from moqi.text.language import t
 
 Mode = Literal["read-only", "ask", "auto", "full"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -109,6 +110,14 @@ class Asker:
         waiting.set_result(op)
         return True
 
+    def reply(self, op: Answer, events: Iterable[Event], send: Callable[[str], None]) -> None:
+        """Pass on replies. If their call has ended, `send` gets them as the text of a prompt."""
+        if self.answer(op) or not op.replies:
+            return
+        if asked := unanswered(events).get(op.id):
+            send(answers_text(asked.questions, op.replies, t("agent.skipped")))
+            self._emit(AskSettled(op.id, op))
+
     async def _ask(self, request: ApprovalRequested | QuestionsAsked) -> Approve | Answer | None:
         if not self.attended:
             return None
@@ -139,9 +148,3 @@ def answers_text(questions: Sequence[Question], replies: Sequence[Reply], skippe
     answers = ("; ".join(filter(None, [*reply.selected, reply.text])) for reply in replies)
     pairs = zip(questions, answers, strict=False)
     return "\n".join(f"{each.question}\n→ {answer or skipped}" for each, answer in pairs)
-
-
-def late_answer(events: Iterable[Event], op: Answer, skipped: str) -> str:
-    """The prompt for an answer that comes after its call has ended. "" if there is none."""
-    asked = unanswered(events).get(op.id)
-    return answers_text(asked.questions, op.replies, skipped) if asked and op.replies else ""

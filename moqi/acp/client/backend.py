@@ -21,7 +21,7 @@ from moqi.config.settings import Settings
 from moqi.errors import MoqiError
 from moqi.permissions.gate import Gate
 from moqi.protocol import ops
-from moqi.protocol.asks import Answer, Approve, Asker, AskSettled, late_answer
+from moqi.protocol.asks import Answer, Approve, Asker
 from moqi.protocol.base import Op
 from moqi.protocol.events import LiveNotice, TurnEnded, TurnStarted
 from moqi.protocol.messages import UserMessage
@@ -155,11 +155,11 @@ class AcpBackend:
             self._turns.prompt(ops.Prompt(UserMessage(op.reason), "steer"))
 
     def _reply(self, op: Answer) -> None:
-        if self._asker.answer(op):
-            return
-        if text := late_answer(self._journal.events, op, t("agent.skipped")):
-            self._runner.prompt(ops.Prompt(UserMessage(text)))
-            self._journal.emit(AskSettled(op.id, op))
+        self._asker.reply(
+            op,
+            self._journal.events,
+            lambda text: self._runner.prompt(ops.Prompt(UserMessage(text))),
+        )
 
     def hear(self, method: str, params: Json) -> None:
         if method not in ("session/update", "moqi/update"):
