@@ -6,6 +6,7 @@ from moqi.chat.flash import Flash
 from moqi.chat.transcript import Transcript
 from moqi.commands.table import on, service
 from moqi.config.settings import Settings
+from moqi.launch.session import Session
 from moqi.protocol.events import LiveNotice, TurnStarted
 from moqi.text.language import t
 
@@ -30,10 +31,10 @@ def problems_shown() -> set[str]:
 
 @on("start", TurnStarted)
 async def show_problems(
-    settings: Settings, transcript: Transcript, problems_shown: set[str]
+    settings: Settings, session: Session, transcript: Transcript, problems_shown: set[str]
 ) -> None:
     """Async, so that it runs after the other hooks have read their settings."""
-    for problem in settings.problems:
+    for problem in (*settings.problems, *session.settings.problems):
         if problem not in problems_shown:
             problems_shown.add(problem)
             transcript.apply(LiveNotice(problem, "warning"))

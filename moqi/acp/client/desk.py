@@ -40,7 +40,7 @@ class Desk:
         self.retelling = retelling = Retelling(keys.redact.before(journal.emit), cwd, model)
         self.crew = Crew(journal, cwd, model, keys.redact)
         self._asking = asking = Asking(journal.header.agent, gate, asker)
-        self.checkpoints = Checkpoints(journal.id)
+        self.checkpoints = Checkpoints(journal.id, journal.emit)
         self._oversight = Oversight(journal.header.agent, asking, self.checkpoints)
         self._files = Files(cwd, gate, asking)
         self.terminals = Terminals(cwd, gate, asking, keys.variables, retelling.terminal_printed)
