@@ -14,6 +14,7 @@ from moqi.permissions.places import OPEN, Places, within
 from moqi.permissions.programs import grantable_start, leaves_sandbox
 from moqi.permissions.readers import Reading, Search, reading
 from moqi.permissions.shell import Part, parse
+from moqi.permissions.stand_ins import is_real
 from moqi.permissions.survey import survey
 from moqi.permissions.words import Unclear, Word, expand
 from moqi.protocol.grants import Grant
@@ -167,9 +168,9 @@ def _listed(arguments: list[str], cwd: str) -> list[str]:
 
 
 def _folders_made(command: str, places: Places) -> Iterator[Need]:
-    """The sandbox can seal `.git` and `.moqi` only once they exist."""
+    """A command that names a missing `.git` or `.moqi` would make it, which the sandbox bars."""
     for name in sorted(set(_PROTECTED_NAME.findall(command))):
-        if not os.path.lexists(path := os.path.join(places.root, name)):
+        if not is_real(path := os.path.join(places.root, name)):
             yield Need("mention", path, "protected", confinable=False)
 
 

@@ -103,6 +103,7 @@ def test_a_job_stays_sealed_when_another_sessions_command_ends(auto, door, work)
 def test_the_users_own_folders_outlast_a_command(auto, work):
     (work / ".moqi").mkdir()
     with auto.clear("run", "make").shell("make"):
+        assert auto.verdict("run", "mkdir .git") == "ask"
         subprocess.run(["git", "init", "-q"], cwd=work, check=True)
     assert (work / ".moqi").is_dir() and (work / ".git/HEAD").exists()
 
