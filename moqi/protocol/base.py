@@ -50,7 +50,8 @@ def to_json(value: object) -> bytes:
     except UnicodeEncodeError:
         import json
 
-        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        plain = msgspec.to_builtins(value, enc_hook=msgspec.json.decode)  # the hook is for `Raw`
+        text = json.dumps(plain, ensure_ascii=False, separators=(",", ":"))
         return scrub(text).encode()
 
 

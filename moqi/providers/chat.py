@@ -6,9 +6,9 @@ from functools import partial
 from moqi.protocol.messages import Image, ToolSpec
 from moqi.providers.chat_reader import THINKING_PART, ChatReader
 from moqi.providers.codec import Json
-from moqi.providers.history import ModelTurn, UserTurn
+from moqi.providers.history import ModelTurn, Turn, UserTurn
 from moqi.providers.presets import Provider
-from moqi.providers.wire import CACHE_MARK, Ask, Wire, data_url
+from moqi.providers.wire import CACHE_MARK, Ask, Wire, conversation, data_url
 
 
 def body(ask: Ask) -> Json:
@@ -20,7 +20,8 @@ def body(ask: Ask) -> Json:
         request[provider.output_field or "max_tokens"] = ask.cap
     if ask.tools:
         request["tools"] = [function_tool(tool) | provider.tool_fields for tool in ask.tools]
-    request["messages"] = messages = _messages(ask)
+    system = [{"role": provider.system_role, "content": ask.system}] if ask.system else []
+    request["messages"] = messages = conversation(ask, system, partial(_add_turn, provider))
     if ask.model.startswith(tuple(provider.cache_marks)):
         _mark_for_cache(messages[0])
         _mark_for_cache(messages[-1])
@@ -32,18 +33,11 @@ def function_tool(tool: ToolSpec) -> Json:
     return {"type": "function", "function": spec}
 
 
-def _messages(ask: Ask) -> list[Json]:
-    provider = ask.provider
-    messages: list[Json] = []
-    if ask.system:
-        messages.append({"role": provider.system_role, "content": ask.system})
-    step = partial(_step, provider)
-    for turn in ask.turns:
-        if isinstance(turn, UserTurn):
-            _add_user(messages, turn.text, turn.images, provider)
-        else:
-            messages += turn.on_wire(step)
-    return messages
+def _add_turn(provider: Provider, messages: list[Json], turn: Turn) -> None:
+    if isinstance(turn, UserTurn):
+        _add_user(messages, turn.text, turn.images, provider)
+    else:
+        messages += _step(provider, turn)
 
 
 def _step(provider: Provider, turn: ModelTurn) -> list[Json]:

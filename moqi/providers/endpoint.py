@@ -67,6 +67,9 @@ class Endpoint:
                     content = await response.aread()
                     raise from_response(response.status_code, response.headers, content)
                 yield response
+            # httpx leaves the two in a reference cycle, which would keep every body that was sent,
+            # each the size of the conversation, until the collector came by.
+            response.stream = httpx.ByteStream(b"")
         except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
             raise self._failure(error) from error
 

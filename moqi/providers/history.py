@@ -9,10 +9,9 @@ message's results, so a longer history gives the same turns and more, and prompt
 import hashlib
 import operator
 import re
-from collections.abc import Callable
 from typing import Any
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Raw, Struct, ValidationError, convert
 
 from moqi.protocol.messages import (
     AssistantMessage,
@@ -85,18 +84,16 @@ class ModelTurn(Struct, gc=False):
     calls: list[Call]
     reasoning: str = ""
     replay: dict[str, Any] | None = None
-    sealed: bool = False  # it will not change, and no wire format will add to its items
-    items: list[Json] | None = None
-
-    def on_wire(self, build: Callable[["ModelTurn"], list[Json]]) -> list[Json]:
-        """The turn and its results as a format's items. A sealed turn's are built only once."""
-        items = self.items or build(self)
-        if self.sealed:
-            self.items = items
-        return items
 
 
 Turn = UserTurn | ModelTurn
+
+
+class Encoded(Struct):
+    """The turns from the second up to `end`, as a wire format's items in JSON."""
+
+    items: list[Raw] = []
+    end: int = 1
 
 
 class History:
@@ -104,6 +101,7 @@ class History:
 
     def __init__(self, audience: Audience) -> None:
         self.tokens = 0  # an estimate, for the messages
+        self.encoded = Encoded()
         self._audience = audience
         self._messages: list[Message] = []
         self._turns: list[Turn] = []
@@ -131,14 +129,13 @@ class History:
             turn = _model_turn(message, self._audience, self._unanswered, self._ids)
             if turn.text or turn.calls:
                 _prompt_if_needed(self._turns)
-                if isinstance(before := self._turns[-1], ModelTurn):
-                    before.sealed = all(
-                        c.output != NO_RESULT and not c.images for c in before.calls
-                    )
                 self._turns.append(turn)
         elif isinstance(message, ToolResult):
             if call := self._unanswered.pop(message.call_id, None):
                 _answer(call, message, self._audience)
+                last = self._turns[-1]
+                if not (isinstance(last, ModelTurn) and any(call is own for own in last.calls)):
+                    self.encoded = Encoded()  # a late result changes an earlier turn
         else:
             _add_user(self._turns, _user_turn(message, self._audience))
         self._messages.append(message)

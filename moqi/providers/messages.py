@@ -7,8 +7,8 @@ from moqi.protocol.messages import Image, Reasoning, Text, ToolSpec, Usage
 from moqi.providers.codec import Json, count, dig, mend
 from moqi.providers.draft import Draft, OpenCall, Stop
 from moqi.providers.failures import Failure, from_event
-from moqi.providers.history import Call, ModelTurn, UserTurn
-from moqi.providers.wire import CACHE_MARK, Ask, Wire, base64_of
+from moqi.providers.history import Call, ModelTurn, Turn, UserTurn
+from moqi.providers.wire import CACHE_MARK, Ask, Wire, base64_of, conversation
 
 _COMBINERS = ("anyOf", "oneOf", "allOf")  # refused at the root of a schema
 _STOPS: dict[str, Stop] = {
@@ -28,16 +28,17 @@ def body(ask: Ask) -> Json:
         request["tools"] = [_tool(tool) | ask.provider.tool_fields for tool in ask.tools]
     if ask.system.strip():
         request["system"] = [{"type": "text", "text": ask.system, **CACHE_MARK}]
-    messages: list[Json] = []
-    for turn in ask.turns:
-        if isinstance(turn, ModelTurn):
-            messages += turn.on_wire(_step)
-        elif messages and messages[-1]["role"] == "user":
-            messages[-1]["content"] += _user(turn)
-        else:
-            messages.append({"role": "user", "content": _user(turn)})
-    request["messages"] = messages
+    request["messages"] = conversation(ask, [], _add_turn)
     return request
+
+
+def _add_turn(messages: list[Json], turn: Turn) -> None:
+    if isinstance(turn, ModelTurn):
+        messages += _step(turn)
+    elif messages and messages[-1]["role"] == "user":
+        messages[-1]["content"] += _user(turn)
+    else:
+        messages.append({"role": "user", "content": _user(turn)})
 
 
 def _step(turn: ModelTurn) -> list[Json]:

@@ -93,6 +93,7 @@ class Profile:
             self.id,
             system,
             turns,
+            history.encoded,
             request.tools if able else [],
             request.session_id,
             effort_settings(provider, effort_field, request.effort, info.efforts) | provider.body,

@@ -6,8 +6,8 @@ from moqi.protocol.messages import Image, Reasoning, Text
 from moqi.providers.codec import Json, dig
 from moqi.providers.draft import Draft, OpenCall
 from moqi.providers.failures import from_event
-from moqi.providers.history import Call, ModelTurn, UserTurn
-from moqi.providers.wire import Ask, Wire, data_url, openai_usage
+from moqi.providers.history import Call, ModelTurn, Turn, UserTurn
+from moqi.providers.wire import Ask, Wire, conversation, data_url, openai_usage
 
 SMALLEST_CAP = 16
 
@@ -37,18 +37,16 @@ def body(ask: Ask) -> Json:
             }
             for tool in ask.tools
         ]
-    request["input"] = list(_items(ask))
+    system = [{"role": ask.provider.system_role, "content": ask.system}] if ask.system else []
+    request["input"] = conversation(ask, system, _add_turn)
     return request
 
 
-def _items(ask: Ask) -> Iterator[Json]:
-    if ask.system:
-        yield {"role": ask.provider.system_role, "content": ask.system}
-    for turn in ask.turns:
-        if isinstance(turn, UserTurn):
-            yield {"role": "user", "content": _parts(turn.text, turn.images)}
-        else:
-            yield from turn.on_wire(_step)
+def _add_turn(items: list[Json], turn: Turn) -> None:
+    if isinstance(turn, UserTurn):
+        items.append({"role": "user", "content": _parts(turn.text, turn.images)})
+    else:
+        items += _step(turn)
 
 
 def _step(turn: ModelTurn) -> list[Json]:

@@ -2,14 +2,15 @@
 
 import base64
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
+from moqi.protocol.base import to_json
 from moqi.protocol.messages import Image, ToolSpec, Usage
 from moqi.providers.codec import LARGEST_NUMBER, Json, count
 from moqi.providers.draft import Draft
-from moqi.providers.history import Turn
+from moqi.providers.history import Encoded, ModelTurn, Turn
 from moqi.providers.presets import Provider
 
 CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
@@ -22,6 +23,7 @@ class Ask(Struct):
     model: str
     system: str
     turns: list[Turn]
+    encoded: Encoded
     tools: list[ToolSpec]
     session_id: str = ""
     settings: Json = {}  # top-level fields, for effort and the like
@@ -44,6 +46,25 @@ class Wire(Struct):
     effort_field: str
     body: Callable[[Ask], Json]  # the conversation comes last, so that each body extends the last
     reader: Callable[[Draft], Reader]
+
+
+def conversation(
+    ask: Ask, opening: list[Json], add: Callable[[list[Json], Turn], None]
+) -> list[Any]:
+    """`opening`, then the items that `add` appends for each turn.
+
+    A user's turn may join the item before it, but a model's may not. So all that comes before a
+    model's turn is final, and is encoded once. The first and last items are never encoded.
+    """
+    turns, encoded = ask.turns, ask.encoded
+    add(opening, turns[0])
+    latest: list[Json] = []
+    for at in range(encoded.end, len(turns)):
+        if isinstance(turns[at], ModelTurn):
+            encoded.items += [Raw(to_json(item)) for item in latest]
+            encoded.end, latest = at, []
+        add(latest, turns[at])
+    return [*opening, *encoded.items, *latest]
 
 
 def base64_of(image: Image) -> str:

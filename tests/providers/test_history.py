@@ -1,9 +1,11 @@
 """Whatever the log holds, the request is one that the strictest service accepts."""
 
 import base64
+import gc
 import json
 import random
 
+import httpx
 import msgspec
 import pytest
 
@@ -125,9 +127,10 @@ def test_any_jumble_of_messages_is_accepted(server, api):
 
 
 @every_api
-def test_a_growing_history_gives_the_bytes_that_a_fresh_one_would(api):
+@pytest.mark.parametrize("tools", [True, False])
+def test_a_growing_history_gives_the_bytes_that_a_fresh_one_would(api, tools):
     rng, wire = random.Random(api), WIRES[api]
-    provider = Provider(name="p", base_url="", api=api, cache_marks=["m"])
+    provider = Provider(name="p", base_url="", api=api, cache_marks=["m"], tools=tools)
     growing, messages = Profile(provider, "m", None), []
 
     def body(profile):
@@ -142,6 +145,39 @@ def test_a_growing_history_gives_the_bytes_that_a_fresh_one_would(api):
         if step % 100 == 99:  # as a compaction does
             messages = [UserMessage("A summary."), *messages[-5:]]
         assert body(growing) == body(Profile(provider, "m", None))
+
+
+@every_api
+def test_a_step_encodes_only_what_is_new(api):
+    wire, profile = WIRES[api], Profile(Provider(name="p", base_url="", api=api), "m", None)
+    messages, before = [UserMessage("Half a pair: \ud83d")], []
+    for step in range(20):
+        reply = AssistantMessage([ToolCall(str(step), "read", "{}")])
+        messages += [reply, ToolResult(str(step), f"\ud83d {step}", images=[PICTURE])]
+        messages += [UserMessage("And?")] * (step % 3 == 0)
+        body = wire.body(profile.ask(Request("s", messages), wire.effort_field, print))
+        items = body.get("messages") or body["input"]
+        encoded = [item for item in items if isinstance(item, msgspec.Raw)]
+        assert len(items) - len(encoded) <= 5
+        assert all(old is new for old, new in zip(before, encoded, strict=False))
+        assert to_json(body).decode().count("\ufffd") == step + 2
+        before = encoded
+
+
+def test_a_body_that_was_sent_is_freed_without_the_collector(server):
+    server.otherwise, ask = "Yes.", custom(server)
+
+    async def kept():
+        for _ in range(8):
+            await ask.ask()
+        return sum(type(each) is httpx.Request for each in gc.get_objects())
+
+    gc.collect()
+    gc.disable()
+    try:
+        assert run(kept()) <= 2
+    finally:
+        gc.enable()
 
 
 @every_api
