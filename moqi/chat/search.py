@@ -1,18 +1,27 @@
 """Finding text in a transcript.
 
-Matches are counted in each entry's source, which is quick however long the session is. Only the
-piece that holds the current match is laid out to find its row.
+Matches are counted once in each entry's source, a few milliseconds at a time, so that keys are
+answered meanwhile. Only the piece that holds the current match is laid out to find its row.
 """
 
+import asyncio
 import re
+import time
+from bisect import bisect_right
 from collections.abc import Callable
+from itertools import accumulate
 
 from moqi.chat.viewport import Place, Viewport
+from moqi.render.entries import Show
 from moqi.render.sheet import Sheet, Stretch, sheet_of
 
 LONGEST_QUERY = 500
+SLICE = 0.005  # seconds of counting between turns of the loop
+_CHANGING = 200  # entries at the end, which a running step may still add to or replace
 
 _MARKUP = "*`"  # so that what reads as "use bold" finds "use **bold**"
+# A link is drawn as "label (url)", or as just the URL if that is its label.
+_LINK = re.compile(rb"\[(?<!\w\[)([^\[\]]*+)\](?:(\(\1\))|(?=[(\[]))")
 _LOWER = bytes(range(256)).lower()
 
 
@@ -21,48 +30,53 @@ def _counter(query: str) -> Callable[[str], int]:
     ignored = b"" if set(query) & set(_MARKUP) else _MARKUP.encode()
     ascii_case = all(letter.isascii() or letter.upper() == letter.lower() for letter in query)
 
+    as_typed = set(query) & set("[]")
+
     def folded(text: str) -> bytes:
-        text = text if ascii_case else text.lower()
-        return text.encode(errors="replace").translate(_LOWER, ignored)
+        data = (text if ascii_case else text.lower()).encode(errors="replace")
+        if not as_typed and "]" in text:
+            data = _LINK.sub(lambda link: link[1] if link[2] else link[1] + b" ", data)
+        return data.translate(_LOWER, ignored)
 
     wanted = folded(query)
     return lambda text: folded(text).count(wanted)
 
 
 class Search:
-    def __init__(self, query: str, viewport: Viewport) -> None:
+    def __init__(self, query: str, viewport: Viewport, entry: int = 0) -> None:
+        """`step(0)` then goes to the first match from that entry on."""
         self.query = query = query[:LONGEST_QUERY]
         self.total = 0
         self.number = 0  # of the current match, from 1
-        self.entry = 0  # the entry that it is in
+        self.entry = entry  # the entry that it is in
         self.opens = False  # whether that entry has to be shown in full
         self._viewport = viewport
         self._count = _counter(query)
+        self._counted: dict[tuple[bool, bool], list[int]] = {}  # by what is shown
         # On screen a row may end at any space, and in code or Chinese between any two letters.
         letters = (r"\s" if letter == " " else re.escape(letter) for letter in query)
         self._pattern = re.compile(r"\n?".join(letters), re.IGNORECASE)
         self._within = self._piece = self._in_piece = 0
 
-    def begin(self, entry: int) -> None:
-        """Go to the first match from an entry on."""
-        self.entry, self._within = entry, 0
-        self.step(0)
+    async def step(self, by: int) -> None:
+        """Go to the next match, or with -1 the previous one, round the ends.
 
-    def step(self, by: int) -> None:
-        """Go to the next match, or with -1 the previous one, round the ends. The matches are
-        counted afresh, since a reply may have grown."""
-        counts = self._counts()
-        self.total = sum(counts)
-        if not self.total:
-            self.number = 0
+        Hidden reasoning and tool output would swamp the rest, so they count only when nothing
+        that is shown matches.
+        """
+        viewport, show = self._viewport, self._viewport.show
+        counts = await self._counts(show)
+        if hidden := not any(counts):
+            counts = await self._counts(show.opened())
+        if viewport.marks.search is not self:
             return
-        at = sum(counts[: self.entry]) + self._within + by
-        at %= self.total
-        self.number, self.entry = at + 1, 0
-        while at >= counts[self.entry]:
-            at, self.entry = at - counts[self.entry], self.entry + 1
-        self._within = at
-        self._viewport.reveal(self._locate(), self._viewport.height // 3)
+        before = [0, *accumulate(counts)]
+        self.opens, self.total, self.number = show.details or hidden, before[-1], 0
+        if self.total:
+            at = (before[min(self.entry, len(counts))] + self._within + by) % self.total
+            self.number, self.entry = at + 1, bisect_right(before, at) - 1
+            self._within = at - before[self.entry]
+            viewport.reveal(self._locate(), viewport.height // 3)
 
     def stretches(self, entry: int, piece: int, sheet: Sheet) -> list[Stretch]:
         """The matches in a piece. The current one differs by more than colour."""
@@ -72,18 +86,18 @@ class Search:
             found[at] = (*found[at][:2], "match bold underline")
         return found
 
-    def _counts(self) -> list[int]:
-        """Hidden reasoning and tool output would swamp the rest, so they count only when
-        nothing that is shown matches."""
-        entries, show, count = self._viewport.entries, self._viewport.show, self._count
-        shown = [entry.searched(show) for entry in entries]
-        counts = list(map(count, shown))
-        self.opens = show.details or not any(counts)
-        if any(counts):
-            return counts
-        opened = show.opened()
-        whole = (entry.searched(opened) for entry in entries)
-        return [0 if new == old else count(new) for new, old in zip(whole, shown, strict=True)]
+    async def _counts(self, show: Show) -> list[int]:
+        """For each entry. Steps that overlap share the work, and a closed search stops early."""
+        viewport, entries = self._viewport, self._viewport.entries
+        counts = self._counted.setdefault((show.details, show.thinking), [])
+        del counts[max(min(len(counts), len(entries)) - _CHANGING, 0) :]
+        until = time.monotonic() + SLICE
+        while len(counts) < len(entries) and viewport.marks.search is self:
+            counts.append(self._count(entries[len(counts)].searched(show)))
+            if time.monotonic() > until:
+                await asyncio.sleep(0)
+                until = time.monotonic() + SLICE
+        return counts[: len(entries)]
 
     def _locate(self) -> Place:
         viewport, left = self._viewport, self._within

@@ -30,21 +30,22 @@ async def find(argument: str, tab: Tab, flash: Flash, run: Call) -> None:
         run(find_in_sessions, argument=rest.strip(), tab=tab)
         return
     query = argument or await tab.modals.ask(LineInput(t("find.title")))
-    if query and not start_search(tab.viewport, query):
+    if query and not await start_search(tab.viewport, query):
         flash(t("find.none", query=one_line(query)[:60]))
 
 
-def start_search(viewport: Viewport, query: str, entry: int = 0) -> bool:
+async def start_search(viewport: Viewport, query: str, entry: int = 0) -> bool:
     """Highlight the text, and go to its first match from that entry on. False if it has none."""
     from moqi.chat.search import Search
 
     viewport.marks = marks = Marks()
     if query := clean(query.strip().partition("\n")[0]):
-        marks.search = Search(query, viewport)
-        marks.search.begin(entry)
-        if not marks.search.total:
-            marks.search = None
-    return marks.search is not None
+        marks.search = search = Search(query, viewport, entry)
+        await search.step(0)
+        if search.total or viewport.marks.search is not search:  # or it was closed meanwhile
+            return True
+        marks.search = None
+    return False
 
 
 def _searching(viewport: Viewport, composer: Composer) -> bool:
@@ -52,15 +53,15 @@ def _searching(viewport: Viewport, composer: Composer) -> bool:
 
 
 @action("find_next", "n", group="read", when=_searching)
-def find_next(viewport: Viewport) -> None:
+async def find_next(viewport: Viewport) -> None:
     if viewport.marks.search:
-        viewport.marks.search.step(1)
+        await viewport.marks.search.step(1)
 
 
 @action("find_previous", "N", group="read", when=_searching)
-def find_previous(viewport: Viewport) -> None:
+async def find_previous(viewport: Viewport) -> None:
     if viewport.marks.search:
-        viewport.marks.search.step(-1)
+        await viewport.marks.search.step(-1)
 
 
 @action("unmark", "esc", "ctrl+c", group="read", when=lambda viewport: viewport.marks, rank=3)

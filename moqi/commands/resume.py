@@ -92,7 +92,7 @@ async def find_in_sessions(argument: str, tab: Tab, tabs: Tabs, redraw: Callable
         found = await show_session(tabs, match.session.id)
         earlier = itertools.takewhile(lambda e: e.at != match.at, found.journal.events)
         found.viewport.height = max(found.viewport.height, _USUAL_ROWS)  # not yet drawn, perhaps
-        start_search(found.viewport, match.text, len(Transcript(earlier).entries))
+        await start_search(found.viewport, match.text, len(Transcript(earlier).entries))
 
 
 @command("delete")

@@ -1,3 +1,4 @@
+import asyncio
 import random
 
 import pytest
@@ -12,6 +13,7 @@ from moqi.commands.reading import start_search
 from moqi.protocol.cards import CommandCard, ReadCard
 from moqi.protocol.events import ToolStarted
 from moqi.protocol.messages import AssistantMessage, Reasoning, Text, ToolResult, UserMessage
+from moqi.protocol.model import TextDelta
 from moqi.render.cards import card_lines
 from moqi.render.entries import Show
 from moqi.render.painter import MARGIN_BAR
@@ -35,6 +37,10 @@ def screen(viewport):
     return marked_rows(viewport)
 
 
+def find(viewport, query):
+    return asyncio.run(start_search(viewport, query))
+
+
 def current(viewport):
     """The text of the current match, which has to be on screen."""
     spans = (span for row in screen(viewport) for span in row)
@@ -46,13 +52,13 @@ def test_every_match_is_visited_in_order_and_shown():
     events = [each for _ in range(4) for each in (UserMessage("a Queue"), says(reply(rng, 1500)))]
     viewport = viewing(*events, cells=100)
     expected = sum(entry.source.lower().count("queue") for entry in viewport.entries)
-    assert start_search(viewport, "QUEUE")
+    assert find(viewport, "QUEUE")
     search = viewport.marks.search
     for number in [*range(1, expected + 1), 1]:
         assert (search.number, search.total) == (number, expected)
         assert current(viewport).lower() == "queue"
-        search.step(1)
-    search.step(-2)
+        asyncio.run(search.step(1))
+    asyncio.run(search.step(-2))
     assert search.number == expected
 
 
@@ -65,12 +71,50 @@ def test_every_match_is_visited_in_order_and_shown():
         ("ÉCOLE", "école", "ÉCOLE"),
         ("`a*b` and (c)+", "(c)+", "(c)+"),
         ("`a*b` and ab", "a*b", "a*b"),
+        ("read [the **guide**](http://a.io) now", "read the guide", "read the guide"),
+        ("read [it](http://a.io) now", "it (http://a.io) now", "it (http://a.io) now"),
+        ("at [http://a.io](http://a.io) now", "at http://a.io now", "at http://a.io now"),
+        ("请看[部署](http://a.io)", "看部署", "看部署"),
+        ("read [it][1]\n\n[1]: http://a.io", "read it", "read it"),
+        ("`call [f](x)` or `call f`", "[f](x)", "[f](x)"),
+        ("`on[key](x)` or onkey", "onkey", "onkey"),
     ],
 )
 def test_a_search_finds_what_the_reader_sees(text, query, found):
     viewport = viewing(says(text))
-    assert start_search(viewport, query)
+    assert find(viewport, query)
     assert (current(viewport), viewport.marks.search.total) == (found, 1)
+
+
+def test_a_long_search_lets_the_loop_run_and_can_be_closed_or_stepped_meanwhile(monkeypatch):
+    monkeypatch.setattr("moqi.chat.search.SLICE", -1)
+    viewport = viewing(*(says(f"word {n}") for n in range(300)))
+
+    async def meanwhile(act):
+        finding = asyncio.create_task(start_search(viewport, "word"))
+        await asyncio.sleep(0)
+        assert not finding.done()
+        await act(viewport.marks.search)
+        assert await finding
+
+    async def close(_):
+        viewport.marks.clear_one()
+
+    asyncio.run(meanwhile(close))
+    assert viewport.top is None and not viewport.marks
+    asyncio.run(meanwhile(lambda search: search.step(1)))
+    assert (viewport.marks.search.number, viewport.marks.search.total) == (2, 300)
+
+
+def test_the_next_match_counts_what_has_arrived_but_not_the_old_entries_again():
+    transcript = Transcript([*(says("word") for _ in range(500)), TextDelta("word")])
+    viewport = Viewport(transcript.entries)
+    assert find(viewport, "word")
+    transcript.entries[100].searched = None
+    for event in (TextDelta(" word"), UserMessage("word")):
+        transcript.apply(event)
+    asyncio.run(viewport.marks.search.step(-1))
+    assert (viewport.marks.search.number, viewport.marks.search.total) == (503, 503)
 
 
 def test_hidden_text_is_searched_and_opened_when_nothing_else_matches():
@@ -80,11 +124,11 @@ def test_hidden_text_is_searched_and_opened_when_nothing_else_matches():
         ToolStarted("1", "bash", "make"),
         ToolResult("1", output, card=CommandCard("make", output, 0)),
     )
-    assert start_search(viewport, "line 7") and viewport.marks.search.total == 1
-    assert start_search(viewport, "make") and "line 0" not in str(lines(screen(viewport)))
+    assert find(viewport, "line 7") and viewport.marks.search.total == 1
+    assert find(viewport, "make") and "line 0" not in str(lines(screen(viewport)))
     for query in ("line 55", "secret"):
-        assert start_search(viewport, query) and current(viewport) == query
-    assert not start_search(viewport, "absent") and not viewport.marks
+        assert find(viewport, query) and current(viewport) == query
+    assert not find(viewport, "absent") and not viewport.marks
 
 
 def test_turns_are_selected_one_by_one_and_marked_in_the_margin():
@@ -157,7 +201,7 @@ def test_marks_never_change_the_text_on_screen():
         selection.extend(*end)
         assert lines(screen(viewport)) == before
         assert "\x1b" not in selection.text()
-        start_search(viewport, rng.choice(["word", "x", "中文", "|", "- "]))
+        find(viewport, rng.choice(["word", "x", "中文", "|", "- "]))
         assert lines(screen(viewport)) == lines(viewport.rows(viewport.show, 30))
 
 

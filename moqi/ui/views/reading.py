@@ -26,7 +26,8 @@ def marks_keys(viewport: Viewport, keymap: Keymap) -> list[Row]:
     if marks.selection or marks.turn:
         opens = [(label("output"), t("output.hint"))] if selected_calls(viewport) else []
         return chrome.hints((label("copy_selected"), t("copy.hint")), *opens, close)
-    assert marks.search
+    if not (marks.search and marks.search.total):  # it is still counting
+        return chrome.hints(close)
     counter = t("find.counter", number=marks.search.number, total=marks.search.total)
     steps = f"  {label('find_next')}/{label('find_previous')}"
     return [(("accent", counter), ("muted bold", steps)), *chrome.hints(close)]
