@@ -108,6 +108,7 @@ class Transcript:
                 kind = ReplyEntry if isinstance(part, Text) else ThoughtEntry
                 key = kind, part.text
                 entries.append(laid_out.pop(key) if key in laid_out else kind(part.text))
+                entries[-1].finish(part.text)
         self._replace_streamed(entries)
         self._names = {call.id: call.name for call in message.calls}
         self.activity = message
@@ -123,7 +124,7 @@ class Transcript:
 
     def _finish_streamed(self) -> None:
         for entry in self._streamed:
-            entry.document.finish()
+            entry.finish()
 
     def _call(self, event: ToolStarted | ToolOutput | ToolResult) -> None:
         call = self.calls.get(event.call_id)

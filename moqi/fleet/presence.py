@@ -53,6 +53,7 @@ class Presence:
         self._path = _folder() / f"{journal.id}.json"
         chosen = latest(journal.events, ModelChanged)
         self._model = chosen.model.id if chosen else ""
+        self._title = ""  # kept, since finding it takes a look at every Event
         self._asks: set[str] = set()
         self._running = self._unread = False
         self._published: Record | None = None
@@ -93,7 +94,7 @@ class Presence:
             case ModelChanged():
                 self._model = event.model.id
             case TitleChanged():
-                pass
+                self._title = ""
             case _:
                 return
         self._publish()
@@ -102,8 +103,8 @@ class Presence:
         journal = self._journal
         if not journal.saved:
             return
-        title, cwd = title_of(journal.events), scrub(journal.header.cwd)
-        record = Record(journal.id, self.status, title, scrub(self._model), cwd)
+        self._title, cwd = self._title or title_of(journal.events), scrub(journal.header.cwd)
+        record = Record(journal.id, self.status, self._title, scrub(self._model), cwd)
         if record != self._published:
             self._published = record
             with contextlib.suppress(OSError):

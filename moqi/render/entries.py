@@ -154,7 +154,15 @@ class ReplyEntry(Entry):
 
     @property
     def source(self) -> str:
-        return self._text if self._document is None else self._document.text
+        return self._text or ("" if self._document is None else self._document.text)
+
+    def finish(self, text: str = "") -> None:
+        """No more will arrive. `text` is the message's copy of it, which need not be held twice."""
+        self._text = text or self._text
+        if self._document is not None:
+            self._document.finish()
+            if self._text and not self._document.laid_out:
+                self._document = None
 
     def pieces(self, show: Show) -> int:
         return len(self.document)
@@ -171,7 +179,10 @@ class ReplyEntry(Entry):
         return self.document.rows(piece, show.width)
 
     def release(self) -> None:
-        self.document.release()
+        if self._text:
+            self._document = None
+        else:
+            self.document.release()
 
     def searched_pieces(self, show: Show) -> Iterable[str]:
         return (piece.text for piece in self.document.pieces)

@@ -1,6 +1,7 @@
 """The history of prompts: one JSON line each, in a file that every moqi process appends to."""
 
 import contextlib
+from collections import deque
 
 import msgspec
 
@@ -26,7 +27,7 @@ class Prompts:
 
     def __init__(self) -> None:
         self._path = place("state", "history.jsonl")
-        self._own: list[bytes] = []
+        self._own: deque[bytes] = deque(maxlen=KEPT)
 
     def add(self, draft: Draft) -> None:
         """On a disk that refuses, the prompt is remembered for this run only."""
@@ -40,7 +41,7 @@ class Prompts:
 
     def lines(self) -> list[bytes]:
         """Newest first, without repeats. `parsed` reads one."""
-        return self._lines(self._own)
+        return self._lines(list(self._own))
 
     def _lines(self, own: list[bytes]) -> list[bytes]:
         try:

@@ -1,6 +1,7 @@
 """A command's output: both ends in memory, whatever its size, and the rest in a file."""
 
 import contextlib
+import functools
 import os
 import time
 from pathlib import Path
@@ -85,14 +86,16 @@ class Log:
 
     def _create(self) -> BinaryIO:
         make_private_folder(self._folder)
-        _remove_old(self._folder.parent)
+        _remove_old(self._folder.parent, time.time() // 86_400)
         path = str(self._folder / f"{os.urandom(4).hex()}.log")
         file = os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, PRIVATE), "wb", 0)
         self.path = path
         return file
 
 
-def _remove_old(folder: Path) -> None:
+@functools.lru_cache(maxsize=1)
+def _remove_old(folder: Path, day: float) -> None:
+    """Once a day, since it looks at every log."""
     for path in folder.rglob("*.log"):
         with contextlib.suppress(OSError):
             if time.time() - path.stat().st_mtime > LOG_DAYS * 86_400:

@@ -13,6 +13,21 @@ from moqi.render.entries import Show
 from moqi.text.rows import plain
 
 
+@pytest.mark.parametrize("watched", [True, False])
+def test_an_old_reply_holds_only_its_messages_text(watched):
+    transcript, texts = Transcript(), [f"Reply **{n}**" for n in range(60)]
+    viewport = Viewport(transcript.entries)
+    for text in texts:
+        for event in (TextDelta(text[:4]), TextDelta(text[4:]), AssistantMessage([Text(text)])):
+            transcript.apply(event)
+            if watched:
+                viewport.rows(Show(40), 6)
+    assert all(entry.source is text for entry, text in zip(transcript.entries, texts, strict=True))
+    assert not any(entry._document for entry in transcript.entries[:40])
+    viewport.scroll(-1000)
+    assert plain(viewport.rows(Show(40), 6)[0]) == "Reply 0"
+
+
 def random_events(rng):
     for turn in range(rng.randint(1, 6)):
         yield UserMessage("\n".join(f"ask {turn} {n}" for n in range(rng.choice([1, 3, 70]))))

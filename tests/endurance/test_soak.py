@@ -1,7 +1,9 @@
 """Thousands of turns in one app: what it holds grows only with what was said."""
 
 import asyncio
+import os
 import random
+import time
 from pathlib import Path
 
 import psutil
@@ -93,6 +95,20 @@ def test_the_log_of_a_job_that_had_already_ended_is_written_and_closed(tmp_path)
     log.flush()
     assert Path(log.path).read_bytes() == b"quick"
     assert log.path not in [file.path for file in psutil.Process().open_files()]
+
+
+def test_old_logs_are_looked_for_once_a_day(tmp_path, monkeypatch):
+    def new_log():
+        log = Log(str(tmp_path / "workspace"), 0)
+        log.add(b"text")
+        log.close()
+        return Path(log.path)
+
+    monkeypatch.setattr(time, "time", lambda: 100 * 86_400)
+    os.utime(old := new_log(), (0, 0))
+    assert new_log().exists() and old.exists()
+    monkeypatch.setattr(time, "time", lambda: 101 * 86_400)
+    assert new_log().exists() and not old.exists()
 
 
 def test_old_jobs_are_forgotten_once_the_model_has_heard_of_them(work, monkeypatch):

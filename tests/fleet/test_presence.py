@@ -5,7 +5,7 @@ import time
 from moqi.fleet import presence as presence_module
 from moqi.fleet.presence import Presence, open_sessions
 from moqi.protocol.asks import ApprovalRequested, AskSettled
-from moqi.protocol.events import TurnEnded, TurnStarted
+from moqi.protocol.events import TitleChanged, TurnEnded, TurnStarted
 from moqi.protocol.messages import UserMessage
 from moqi.store.journal import Journal
 from tests.support.logs import stored
@@ -13,6 +13,24 @@ from tests.support.logs import stored
 
 def statuses():
     return [record.status for record in open_sessions()]
+
+
+def test_the_title_is_looked_for_only_when_it_changes(monkeypatch):
+    looks, title_of = [], presence_module.title_of
+    monkeypatch.setattr(presence_module, "title_of", lambda e: looks.append(1) or title_of(e))
+
+    async def titles():
+        journal, seen = Journal.create("/project"), []
+        presence = Presence(journal)
+        for first in (UserMessage("one"), UserMessage("two"), TitleChanged("A"), TitleChanged("")):
+            for event in (first, TurnStarted(), TurnEnded("done")):
+                journal.emit(event)
+            seen += [record.title for record in open_sessions()]
+        presence.close()
+        journal.close()
+        return seen
+
+    assert (asyncio.run(titles()), len(looks)) == (["one", "one", "A", "one"], 3)
 
 
 def backdate(home, seconds):

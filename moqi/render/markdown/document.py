@@ -45,6 +45,10 @@ class Document:
         self._chunks = ["".join(self._chunks)]
         return self._chunks[0]
 
+    @property
+    def laid_out(self) -> bool:
+        return bool(self._rows)
+
     def release(self) -> None:
         """Forget all but the text."""
         self._unread = [self.text]
