@@ -123,11 +123,11 @@ def test_the_first_frame_imports_nothing_heavy(app, work):
 def test_only_the_needed_part_of_urwid_loads_and_the_rest_comes_when_asked_for():
     code = (
         "import sys, moqi.ui.window\n"
-        "assert not {'urwid.vterm', 'urwid.widget.listbox'} & set(sys.modules)\n"
+        "assert not {'urwid.vterm', 'urwid.widget.listbox', 'wcwidth'} & set(sys.modules)\n"
         "import urwid\n"
-        "print(urwid.Text('whole').render((5,)).text, urwid.Widget is moqi.ui.toolkit.Widget)"
+        "print(urwid.Text('whole 中').pack(), urwid.Widget is moqi.ui.toolkit.Widget)"
     )
-    assert subprocess.check_output([sys.executable, "-c", code]) == b"[b'whole'] True\n"
+    assert subprocess.check_output([sys.executable, "-c", code]) == b"(8, 1) True\n"
 
 
 def test_a_slow_answer_from_the_terminal_is_not_left_for_the_shell(server, work):
@@ -163,6 +163,7 @@ def test_a_late_colour_reply_in_two_pieces_is_not_typing(app, server):
     screen.pause(0.3)
     screen.send("ffff/ffff\x07")
     screen.until(lambda: screen.cell("moqi").fg != dark, "the light variant")
+    screen.wait_for("· ctrl+g")  # the footer's end, which is the last of the repaint
     assert screen.draft == "draft"
     assert "more below" in screen.text  # BEL is also ctrl+g
 
