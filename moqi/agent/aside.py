@@ -10,13 +10,14 @@ from moqi.host.tasks import spawn
 from moqi.protocol.agent import AsideDelta, AsideEnded
 from moqi.protocol.base import Emit, Event
 from moqi.protocol.events import Spent
-from moqi.protocol.messages import AssistantMessage
+from moqi.protocol.messages import AssistantMessage, UserMessage
 from moqi.protocol.model import Retrying, TextDelta
+from moqi.text.language import t
 
 SYSTEM = (
     "The user is working with a coding agent, and has a side question for you. Answer briefly "
-    "and in their language, from the conversation and from what you know. You have no tools and "
-    "cannot act, and the agent will not see your answer. Say so if you cannot tell."
+    "and in their language, from the conversation, what they attach and what you know. You have no "
+    "tools and cannot act, and the agent will not see your answer. Say so if you cannot tell."
 )
 
 
@@ -27,18 +28,17 @@ class Asides:
         self._emit = emit
         self._task: asyncio.Task[None] | None = None
 
-    def ask(self, question: str) -> None:
-        """It ends the question before it, so an empty one only does that."""
+    def ask(self, question: UserMessage | None) -> None:
+        """It ends the question before it, and without one only does that."""
         self.stop()
         if question:
-            self._choice.current()  # with no model, refuse at once
             self._task = spawn(self._answer(question))
 
     def stop(self) -> None:
         if self._task:
             self._task.cancel()
 
-    async def _answer(self, question: str) -> None:
+    async def _answer(self, question: UserMessage) -> None:
         messages = [*self._conversation.messages, AssistantMessage(self._conversation.partial())]
         try:
             reply = await ask_about(messages, SYSTEM, question, self._choice, self._relay)
@@ -47,7 +47,7 @@ class Asides:
             return
         if reply.usage:
             self._emit(Spent("aside", reply.usage, reply.model))
-        self._emit(AsideEnded())
+        self._emit(AsideEnded("" if reply.text.strip() else t("aside.no_answer")))
 
     def _relay(self, event: Event) -> None:
         if isinstance(event, TextDelta):

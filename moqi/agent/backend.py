@@ -86,7 +86,7 @@ class AgentBackend:
             ops.Compact: self._compact,
             Approve: asker.answer,
             Answer: self._answer,
-            AskAside: lambda op: self._asides.ask(op.question),
+            AskAside: lambda op: self._asides.ask(op.question and self._admit(op.question)),
             ListCommands: lambda _: self._library.read_now(),
             CallTool: lambda op: self._turns.begin(lambda: agent.call_tool(op)),
         }
@@ -124,8 +124,11 @@ class AgentBackend:
         await self._gate.close()
 
     def _prompt(self, op: ops.Prompt) -> None:
+        self._turns.prompt(replace(op, message=self._admit(self._library.expand(op.message))))
+
+    def _admit(self, message: UserMessage) -> UserMessage:
+        """Refuses what the model could not take, and hides keys in the attachments."""
         model = self._choice.current().info
-        message = self._library.expand(op.message)
         if message.is_empty:
             raise MoqiError(t("agent.empty_prompt"))
         if message.images and not model.images:
@@ -134,7 +137,7 @@ class AgentBackend:
             sizes = {"tokens": short_count(tokens), "context": short_count(model.context)}
             raise MoqiError(t("agent.prompt_too_long", **sizes))
         attachments = Redactor(self._choice.secrets())(message.attachments)
-        self._turns.prompt(replace(op, message=replace(message, attachments=attachments)))
+        return replace(message, attachments=attachments)
 
     def _record(self, event: Event) -> None:
         """Each prompt marks a checkpoint, and tells the model of any undo since the last one."""

@@ -83,7 +83,7 @@ async def compact(
 
     emit(Waiting("compacting"))
     task = f"{TASK}\nThe user wants the summary to dwell on: {focus}" if focus else TASK
-    reply = await ask_about(older, SYSTEM, task, choice, progress)
+    reply = await ask_about(older, SYSTEM, UserMessage(task), choice, progress)
     if reply.usage:
         emit(Spent("compaction", reply.usage, reply.model))
     summary = reply.text.strip()

@@ -5,11 +5,13 @@ Summaries and side questions read this. It needs no tools, and no service can re
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from moqi.agent.choice import ModelChoice
 from moqi.protocol.base import Emit
 from moqi.protocol.messages import AssistantMessage, Message, ToolResult, UserMessage
 from moqi.protocol.model import ContextOverflow, Request
-from moqi.providers.tokens import estimate_text
+from moqi.providers.tokens import estimate_message, estimate_text
 from moqi.tools.bounds import head_and_tail
 
 RESULT = 2_000  # characters
@@ -21,15 +23,17 @@ GAP = "[Earlier steps left out]"
 
 
 async def ask_about(
-    messages: Sequence[Message], system: str, question: str, choice: ModelChoice, emit: Emit
+    messages: Sequence[Message], system: str, question: UserMessage, choice: ModelChoice, emit: Emit
 ) -> AssistantMessage:
     """Put `question` to the model. If the service finds the text too long, it is halved."""
     model = choice.current()
-    budget = (model.info.context or UNKNOWN_SIZE) * 6 // 10 - estimate_text(system + question)
+    budget = (model.info.context or UNKNOWN_SIZE) * 6 // 10
+    budget -= estimate_text(system) + estimate_message(question)
     tries = TRIES
     while True:
         story = retell(messages, budget)
-        prompt = UserMessage(f"<conversation>\n{story}\n</conversation>\n\n{question}")
+        text = f"<conversation>\n{story}\n</conversation>\n\n{question.text}"
+        prompt = replace(question, text=text)
         try:
             return await model.complete(Request(system, [prompt], effort=choice.effort), emit)
         except ContextOverflow:

@@ -11,10 +11,10 @@ from moqi.text.wrap import wrap
 
 
 class AsidePanel(Pager):
-    def __init__(self, question: str) -> None:
+    def __init__(self, question: str, warnings: list[str]) -> None:
         super().__init__(t("aside.title"), self._rows)
         self.ended: AsideEnded | None = None
-        self._question = question
+        self._question, self._warnings = question, warnings
         self._answer = ReplyEntry()
 
     def apply(self, event: AsideDelta | AsideEnded) -> None:
@@ -27,7 +27,10 @@ class AsidePanel(Pager):
         self.scroller.refresh()
 
     def _rows(self, width: int) -> list[Row]:
-        rows = [*wrap([("user", clean(self._question))], width), BLANK]
+        rows = wrap([("user", clean(self._question))], width)
+        for warning in self._warnings:
+            rows += notice_rows(warning, "warning", width)
+        rows.append(BLANK)
         for piece in range(self._answer.pieces(Show(width))):
             rows += self._answer.rows(piece, Show(width))
         if self.ended is None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from moqi.protocol.events import Level
 
 SECONDS = 4.0
+LONG = 30.0  # for instructions, which take a while to read
 
 
 class Flash:

@@ -1,6 +1,6 @@
 """What is in the model's context, and what it costs: `/compact`, `/skills` and `/usage`."""
 
-from moqi.chat.flash import Flash
+from moqi.chat.flash import LONG, Flash
 from moqi.chat.pager import Pager
 from moqi.chat.picker import Item, Picker
 from moqi.chat.tabs import Tab
@@ -9,7 +9,6 @@ from moqi.host.files import place
 from moqi.protocol.agent import ListCommands
 from moqi.protocol.events import CommandsChanged
 from moqi.protocol.ops import Compact
-from moqi.render.chrome import short_path
 from moqi.text.amounts import short_count
 from moqi.text.language import t
 
@@ -26,7 +25,7 @@ def compact_key(tab: Tab) -> None:
 
 
 @command("skills", op=ListCommands)
-async def skills(tab: Tab) -> None:
+async def skills(tab: Tab, flash: Flash) -> None:
     """Choosing one starts a draft with it, since most take arguments."""
     tab.submit(ListCommands())
     known = tab.transcript.latest(CommandsChanged)
@@ -34,9 +33,10 @@ async def skills(tab: Tab) -> None:
         Item(each.name, f"/{each.name}", each.description, _group(each.name))
         for each in sorted(known.commands if known else [], key=lambda each: _group(each.name))
     ]
-    where = {kind: short_path(str(place("config", kind))) for kind in ("skills", "prompts")}
-    note = "" if items else t("skills.none", **where)
-    if name := await tab.modals.ask(Picker(t("skills.title"), items, note=note)):
+    if not items:
+        where = {kind: place("config", kind) for kind in ("skills", "prompts")}
+        flash(t("skills.none", **where), seconds=LONG)
+    elif name := await tab.modals.ask(Picker(t("skills.title"), items)):
         tab.composer.load(f"/{name} ")
 
 

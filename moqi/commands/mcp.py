@@ -1,6 +1,6 @@
 """`/mcp`: each server's state and tools, and a way to reconnect."""
 
-from moqi.chat.flash import Flash
+from moqi.chat.flash import LONG, Flash
 from moqi.chat.live_picker import LivePicker
 from moqi.chat.modals import Modals
 from moqi.chat.pager import Pager
@@ -49,7 +49,7 @@ async def mcp(argument: str, tab: Tab, modals: Modals, settings: Settings, flash
     if verb or not _servers(tab):
         tab.submit(ReconnectMcp(name.strip()))
     if not _servers(tab):
-        flash(t("mcp.none", file=settings.user_file))
+        flash(t("mcp.none", file=settings.user_file), seconds=LONG)
         return
     chosen = None
     while chosen := await modals.ask(ServerPicker(tab, chosen)):

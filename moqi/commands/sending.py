@@ -48,24 +48,32 @@ def _message(draft: Draft) -> UserMessage:
     return UserMessage(expanded(Draft(text, draft.held)), images=images_of(draft))
 
 
+async def with_files(draft: Draft, cwd: str) -> tuple[UserMessage, list[str]]:
+    """The message, and warnings of what was cut or left out.
+
+    Only what the user can see is searched for mentions, so a folded paste attaches nothing.
+    """
+    from moqi.editor.mentions import gather
+
+    found = await asyncio.to_thread(gather, draft.text, cwd)
+    message = _message(draft)
+    message.attachments += found.attachments
+    message.images += found.images
+    return message, found.warnings
+
+
 async def _send_with_files(
     tab: Tab, draft: Draft, when: When, earlier: asyncio.Task[None] | None
 ) -> None:
-    """Only what the user can see is searched for mentions, so a folded paste attaches nothing."""
-    from moqi.editor.mentions import gather
-
     if earlier:
         await asyncio.wait([earlier])
     try:
-        found = await asyncio.to_thread(gather, draft.text, tab.cwd)
-        message = _message(draft)
-        message.attachments += found.attachments
-        message.images += found.images
+        message, warnings = await with_files(draft, tab.cwd)
         tab.submit(Prompt(message, when))
     except MoqiError:
         tab.composer.load(draft.text)
         raise
-    for warning in found.warnings:
+    for warning in warnings:
         tab.transcript.apply(LiveNotice(warning, "warning"))
 
 

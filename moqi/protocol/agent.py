@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from moqi.protocol.base import Emit, Event, LiveEvent, Op, latest
 from moqi.protocol.events import Spent, Subagent, SubagentsChanged, ToolStarted
-from moqi.protocol.messages import AssistantMessage
+from moqi.protocol.messages import AssistantMessage, UserMessage
 from moqi.protocol.model import Retrying
 
 _LISTED = 50  # subagents
@@ -23,10 +23,10 @@ class Note(Event):
 class AskAside(Op):
     """A side question, with no tools, that leaves the conversation as it is.
 
-    It ends the one before it, so an empty question only does that.
+    It ends the one before it, so without a question it only does that.
     """
 
-    question: str = ""
+    question: UserMessage | None = None
 
 
 class AsideDelta(LiveEvent):

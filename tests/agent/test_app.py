@@ -5,6 +5,7 @@ import re
 import threading
 
 import psutil
+from PIL import Image
 
 from moqi.store.listing import newest
 from moqi.store.paths import log_path
@@ -139,6 +140,29 @@ def test_a_side_question_and_a_local_command_reach_neither_model_nor_log(app, se
     for kept in (sent(server.requests[-1]), log_path(newest(str(work))).read_text()):
         assert "hush" not in kept
         assert "sideways" not in kept
+
+
+def test_a_side_question_brings_its_files_and_images_with_keys_hidden(app, server, work):
+    (work / "a.txt").write_text("filler\n" * 3000 + "the middle sk-0123456789\n" + "more\n" * 3000)
+    (work / "b.bin").write_bytes(bytes(range(256)))
+    Image.new("RGB", (4, 4)).save(work / "c.png")
+    server.script("It is filler.")
+    screen = app(env={"MOQI_API_KEY": "sk-0123456789"})
+    screen.say("/btw what are @a.txt @b.bin @c.png here?")
+    screen.wait_for("By the way", "It is filler.", "b.bin is not text")
+    body = server.bodies[0].decode()
+    assert "the middle" in body and "data:image/png" in body and "sk-0123456789" not in body
+    screen.press("esc")
+    screen.say("/btw and @a.txt:99999 then?")
+    screen.wait_for("6001")
+    assert screen.draft == "/btw and @a.txt:99999 then?" and len(server.requests) == 1
+
+
+def test_with_no_skills_the_app_says_where_they_go(app):
+    screen = app()
+    screen.say("/skills")
+    screen.wait_for("SKILL.md")
+    assert "Nothing matches" not in screen.text
 
 
 def test_a_stuck_model_is_stopped_and_the_user_told(app, server):

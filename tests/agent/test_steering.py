@@ -96,7 +96,7 @@ def test_compacting_is_refused_during_a_turn(running):
 
 def test_a_side_question_sees_the_turn_and_leaves_no_trace(running, server):
     server.script(Reply("Sideways answer", usage={"input": 7, "output": 2}))
-    running.submit(AskAside("what are you up to?"))
+    running.submit(AskAside(UserMessage("what are you up to?")))
     assert running.nth(AsideEnded).error == ""
     assert "".join(delta.text for delta in running.all(AsideDelta)) == "Sideways answer"
     assert "tools" not in server.requests[1]
@@ -108,6 +108,12 @@ def test_a_side_question_sees_the_turn_and_leaves_no_trace(running, server):
     for kept in (sent(server.requests[-1]), log_path(running.id).read_text()):
         assert "Sideways" not in kept
         assert "up to" not in kept
+
+
+def test_a_side_question_that_gets_no_words_says_so(running, server):
+    server.script(Reply(reasoning="Hm.", usage={"input": 7, "output": 2}))
+    running.submit(AskAside(UserMessage("well?")))
+    assert "no answer" in running.nth(AsideEnded).error
 
 
 @pytest.mark.parametrize("seed", range(5))
