@@ -87,6 +87,12 @@ def test_outside_utf8_everything_drawn_is_ascii(app, server):
     assert "?" not in "".join(screen.lines[:-1])
 
 
+def test_outside_utf8_a_shortened_folder_does_not_pass_for_home(app, work):
+    screen = app(env={"LC_ALL": "C"})
+    screen.wait_for(f" _/{work.parent.name}/{work.name}")
+    assert "~" not in screen.text
+
+
 def test_a_bad_theme_in_the_settings_is_explained_and_the_app_still_opens(app, home):
     (home / "themes").mkdir(parents=True)
     (home / "themes" / "mine.toml").write_text('[dark]\nacent = "#fff"\n')
