@@ -114,7 +114,10 @@ def parse_options(argv: list[str]) -> tuple[Options, bool, bool]:
     printing, as_json = given.pop("print", False), given.pop("json", False)
     if as_json and not printing:
         parser.error(t("cli.json_needs_print"))
-    prompt = scrub(" ".join(given.pop("prompt", ())))
+    words = given.pop("prompt", ())
+    if 0 < len(words) <= 2 and words[0] in SUBCOMMANDS and not (printing or "--" in argv):
+        raise UsageError(t("cli.command_first", name=words[0]))
+    prompt = scrub(" ".join(words))
     options = Options(cwd=os.getcwd(), prompt=prompt, **given)
     if options.lang and not find_language(options.lang):
         raise UsageError(no_such_language(options.lang))

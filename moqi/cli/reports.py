@@ -9,6 +9,7 @@ from typing import BinaryIO
 import msgspec
 
 from moqi.protocol.base import Event
+from moqi.protocol.cards import TextCard
 from moqi.protocol.events import Compacted, LiveNotice, Notice, ToolStarted, TurnEnded
 from moqi.protocol.messages import AssistantMessage, ToolResult
 from moqi.protocol.model import Retrying, Waiting
@@ -65,7 +66,8 @@ class TextReport:
                 self._calls[event.call_id] = one_line(f"{event.name} {event.title[:LINE]}")
                 say(f"• {self._calls[event.call_id]}")
             case ToolResult(failed=True):
-                why = one_line(event.text.strip().rpartition("\n")[2])[:LINE]
+                text = event.card.text if isinstance(event.card, TextCard) else event.text
+                why = one_line(text.strip().rpartition("\n")[2])[:LINE]
                 say(f"✗ {self._calls.get(event.call_id, '')}: {why}")
             case Notice() | LiveNotice():
                 say(event.text)

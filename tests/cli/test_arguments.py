@@ -42,6 +42,10 @@ def test_help_is_all_in_the_users_language(command, monkeypatch):
         (["--json", "hi"], "--json goes with -p"),
         (["--lang", "tlh"], "There is no language `tlh`. Choose from: en, zh-CN"),
         (["--theme", "neon"], "There is no theme `neon`"),
+        (["--model", "m", "acp"], "as in `moqi acp FLAGS`"),
+        (["--lang", "en", "sessions", "list"], "as in `moqi sessions FLAGS`"),
+        (["--model", "m", "--", "doctor"], "needs a terminal"),
+        (["--model", "m", "watch", "the", "logs"], "needs a terminal"),
         (["--lang", "zh", "--wat"], "无法识别的参数：--wat"),
     ],
 )

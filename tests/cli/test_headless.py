@@ -67,6 +67,7 @@ def test_what_needs_asking_is_denied_and_the_model_is_told(moqi, server, work):
         server.script(Reply(calls=[("write", {"path": "a", "content": "x"})]))
         status, _, err = moqi("-p", "write it", *flags)
         assert (status, (work / "a").exists(), "✗ write a" in err) == (0, exists, not exists)
+        assert ("nobody is here to ask" in err, "Do not retry" in err) == (not exists, False)
 
 
 def test_piped_text_is_appended_or_is_the_prompt(moqi, server):
