@@ -75,7 +75,7 @@ async def rewind(tab: Tab, tabs: Tabs, options: Options, flash: Flash) -> None:
     if report is None:
         return
     forked = await _open_fork(tab, tabs, options, cut, excerpt(prompt.text))
-    if report.text:
+    if report.text not in ("", t("undo.no_edits")):
         forked.journal.emit(report)
     forked.composer.load(prompt.text)
     for image in prompt.images:

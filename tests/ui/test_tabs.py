@@ -285,6 +285,17 @@ def test_fork_and_tree(app, server):
     assert not server.rejections
 
 
+def test_rewinding_a_chat_with_no_edits_says_nothing_of_files(app, server):
+    screen = app()
+    chat(screen, server, "only talk", "just words")
+    screen.say("/rewind")
+    screen.wait_for("Rewind to before", "│ only talk", "esc back")
+    assert "│" not in [line.strip() for line in screen.lines]
+    screen.press("enter")
+    screen.wait_for("Rewound")
+    assert screen.draft == "only talk" and "file edits" not in screen.text
+
+
 def test_rewind_forks_before_the_prompt_and_offers_the_files_back(app, server, work):
     screen = app("--permissions", "full")
     for n in "12":

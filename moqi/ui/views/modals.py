@@ -69,8 +69,9 @@ def picker_pane(modal: Picker[Any], width: int, height: int) -> Pane:
     room = height - len(rows) - 2 * len(gap) - 1
     preview: list[Row] = []
     if modal.preview and modal.selected and room > 2 * _PREVIEW_ROWS:
-        lines = [*modal.preview(modal.selected.value, width - 2), *[BLANK] * _PREVIEW_ROWS]
-        preview = [BLANK, *((("frame", "│ "), *line) for line in lines[:_PREVIEW_ROWS])]
+        lines = modal.preview(modal.selected.value, width - 2)[:_PREVIEW_ROWS]
+        preview = [BLANK, *((("frame", "│ "), *line) for line in lines)]
+        preview += [BLANK] * (_PREVIEW_ROWS - len(lines))  # so that the list holds still
     room = min(room - len(preview), _LIST_ROWS)
     listed = item_rows(modal.shown, modal.index, modal.query, width, room)
     if not listed:
