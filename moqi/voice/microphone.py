@@ -53,7 +53,8 @@ class Microphone:
         self.name = name
         self._child = child
         self._first = b""
-        self._complaints = spawn(self._listen_to_stderr())
+        assert child.stderr
+        self._complaints = spawn(processes.last_bytes(child.stderr))
 
     async def read(self) -> bytes:
         """The next audio; empty once the recorder has ended."""
@@ -70,20 +71,13 @@ class Microphone:
 
     async def why_it_ended(self) -> str:
         await self.close()
-        said = await self._complaints
+        said = one_line(last_line(await self._complaints))
         return said or t("voice.no_sound_from", program=self.name)
 
     async def hears(self) -> bool:
         with contextlib.suppress(TimeoutError):
             self._first = await asyncio.wait_for(self.read(), OPEN_SECONDS)
         return bool(self._first)
-
-    async def _listen_to_stderr(self) -> str:
-        assert self._child.stderr
-        kept = b""
-        while said := await self._child.stderr.read(4096):
-            kept = (kept + said)[-4096:]
-        return one_line(last_line(kept))
 
 
 async def open_microphone(commands: Sequence[Command]) -> Microphone:

@@ -1,12 +1,13 @@
-"""Tells speech from silence and noise by loudness, and cuts a take into pieces at its pauses.
+"""Tells speech from silence and noise by loudness, and cuts a take into phrases at its pauses.
 
 Whisper invents words when it is given no speech, and loses them when it is given more than 30
-seconds. So it gets only pieces that hold speech and are shorter than that.
+seconds. So it gets only phrases that hold speech and are shorter than that.
 """
 
 import math
 import struct
 from collections.abc import Sequence
+from typing import NamedTuple
 
 RATE = 16_000  # mono, signed 16 bits, little-endian
 BYTES_PER_SECOND = 2 * RATE
@@ -24,12 +25,21 @@ _METER_FLOOR, _METER_RANGE = -55.0, 42.0
 _SHORTEST_SYLLABLE = 5  # longer than a key click
 _MARGIN = 30  # kept around speech, for soft starts and endings
 _GAP = 10
-_LONGEST_PIECE = 1_200
-# Short pieces give whisper less to go on, so a piece ends early only at a clear pause.
-_CUTS = ((250, 20), (600, _GAP))  # (from this length, at a pause this long)
+_FADE = 6  # of a gap, what stays with the words before it: they fade more slowly than they begin
+_SENTENCE_GAP = 20
+_LONGEST_PHRASE = 1_200
 
 _FRAME = struct.Struct(f"<{FRAME_BYTES // 2}h")
 _LAG = 6
+
+
+class Phrase(NamedTuple):
+    audio: bytes
+    apart: bool = True  # from the one before, as a new sentence is
+
+    @property
+    def seconds(self) -> float:
+        return len(self.audio) / BYTES_PER_SECOND
 
 
 def _level(samples: Sequence[int]) -> float:
@@ -64,7 +74,7 @@ def _speech(levels: Sequence[float]) -> range:
 
 
 class Cutter:
-    """Takes audio as it arrives, and gives back pieces that are ready to transcribe."""
+    """Takes audio as it arrives, and gives back phrases that are ready to transcribe."""
 
     def __init__(self) -> None:
         self.levels: list[float] = []  # of every frame of the take
@@ -85,45 +95,43 @@ class Cutter:
         peaks = (max(recent[at : at + step]) for at in range(0, len(recent), step))
         return [min(max((peak - _METER_FLOOR) / _METER_RANGE, 0), 1) for peak in peaks]
 
-    def feed(self, audio: bytes) -> list[bytes]:
+    def feed(self, audio: bytes) -> list[Phrase]:
         self._audio += audio
-        pieces: list[bytes] = []
+        phrases: list[Phrase] = []
         while (at := self._held() * FRAME_BYTES) + FRAME_BYTES <= len(self._audio):
             self.levels.append(_level(_FRAME.unpack_from(self._audio, at)))
             if frames := self._ready():
-                pieces += self._cut(frames)
-        return pieces
+                phrases += self._cut(frames)
+        return phrases
 
-    def finish(self) -> list[bytes]:
+    def finish(self) -> list[Phrase]:
         return self._cut(self._held())
 
-    def paused(self, frames: int = _GAP) -> bool:
+    def paused(self) -> bool:
         """Whether the newest frames are all quiet."""
-        recent = self.levels[-_LONGEST_PIECE:]
-        if len(recent) < frames:
+        recent = self.levels[-_LONGEST_PHRASE:]
+        if len(recent) < _GAP:
             return False
         quiet = max(_room(recent) + _ABOVE_ROOM / 2, max(recent) - _PAUSE_BELOW_PEAK)
-        return max(recent[-frames:]) < quiet
+        return max(recent[-_GAP:]) < quiet
 
     def _held(self) -> int:
         return len(self.levels) - self._start
 
     def _ready(self) -> int:
         """How many frames to cut off now, if any."""
-        held = self._held()
-        for length, pause in _CUTS:
-            if held >= length and self.paused(pause):
-                return held - pause * 2 // 5  # words fade out more slowly than they begin
-        if held < _LONGEST_PIECE:
+        held, levels = self._held(), self.levels[self._start :]
+        if self.paused() and _speech(levels[: _FADE - _GAP]):
+            return held - _GAP + _FADE
+        if held < _LONGEST_PHRASE:
             return 0
-        levels = self.levels[self._start :]
         starts = range(held // 2, held - _GAP)
         return min(starts, key=lambda start: sum(levels[start : start + _GAP])) + _GAP // 2
 
-    def _cut(self, frames: int) -> list[bytes]:
+    def _cut(self, frames: int) -> list[Phrase]:
         speech = _speech(self.levels[self._start : self._start + frames])
         first, last = max(speech.start - _MARGIN, 0), min(speech.stop + _MARGIN, frames)
-        piece = bytes(self._audio[first * FRAME_BYTES : last * FRAME_BYTES])
+        audio = bytes(self._audio[first * FRAME_BYTES : last * FRAME_BYTES])
         del self._audio[: frames * FRAME_BYTES]
         self._start += frames
-        return [piece] if speech else []
+        return [Phrase(audio, _FADE + speech.start >= _SENTENCE_GAP)] if speech else []

@@ -1,6 +1,6 @@
 """One take: from opening the microphone to the text.
 
-Pieces are transcribed while the user is still speaking, so that only the last one is left to
+Phrases are transcribed while the user is still speaking, so that only the last one is left to
 wait for. Whatever fails, the words that were already heard are kept.
 """
 
@@ -36,7 +36,7 @@ class Take:
         self._problem = ""
 
     def stop(self) -> None:
-        """End the recording. `run` returns when the last piece is transcribed."""
+        """End the recording. `run` returns when the last phrase is transcribed."""
         self.phase = "transcribing"
         self._stopping.set()
 
@@ -52,8 +52,8 @@ class Take:
             async with asyncio.TaskGroup() as tasks:
                 hearing = tasks.create_task(self._transcriber.run(self._whisper_failed))
                 await self._record(microphone)
-                for piece in (*self.sound.finish(), None):
-                    self._transcriber.pieces.put_nowait(piece)
+                self._transcriber.add(self.sound.finish())
+                self._transcriber.end()
         finally:
             await microphone.close()
         text = hearing.result()
@@ -76,8 +76,7 @@ class Take:
     async def _read(self, microphone: Microphone) -> None:
         try:
             while audio := await microphone.read():
-                for piece in self.sound.feed(audio):
-                    self._transcriber.pieces.put_nowait(piece)
+                self._transcriber.add(self.sound.feed(audio))
                 if self.sound.seconds >= MAX_MINUTES * 60:
                     self._problem = t("voice.longest", minutes=MAX_MINUTES)
                     return await microphone.close()

@@ -1,12 +1,12 @@
-"""One piece of speech to text, through whisper.cpp, with the settings that make it quick."""
+"""Speech to text, through whisper.cpp, with the settings that make it quick."""
 
 import asyncio
+import contextlib
+import io
 import math
 import os
 import re
-import tempfile
 import wave
-from typing import IO
 
 from moqi.errors import MoqiError
 from moqi.host import processes
@@ -18,6 +18,9 @@ from moqi.voice.sound import BYTES_PER_SECOND, FRAMES_PER_SECOND, RATE
 from moqi.voice.words import SIMPLIFIED_HINT, is_looping, join, simplified, spoken_words
 
 TIMEOUT = 300
+# Threads that spin as they wait for each other crawl when the agent keeps a core busy, and ones
+# that sleep at once are slow to wake.
+_BRIEF_SPIN = {"OMP_WAIT_POLICY": "passive", "GOMP_SPINCOUNT": "1000"}
 
 # Whisper encodes 30 seconds whatever it is given, unless told how much to hear. Speech past that
 # context is lost silently, and much below the least one it repeats itself.
@@ -46,32 +49,74 @@ def threads() -> int:
     return min(len(usable(0)) if usable else os.cpu_count() or 1, 8)
 
 
-async def transcribe(kit: Kit, audio: bytes, *, quick: bool = True) -> str:
-    """The words in under 30 seconds of audio; empty if there are none.
+class Whisper:
+    """Leaving `async with` ends the process that `prepare` left waiting."""
 
-    A `quick` pass saves its time in the encoder, and keeps the beam search: greedy decoding
-    mishears more words. If it shows signs of having gone wrong, whisper's slow defaults decide.
-    """
-    fitted = ("-ac", str(audio_context(len(audio) / BYTES_PER_SECOND)), "-nf") if quick else ()
-    printed, language = await _recognise(kit, audio, *fitted)
-    if quick and (not printed or is_looping(printed)):
-        printed, language = await _recognise(kit, audio)
-    text = spoken_words(printed)
-    return await asyncio.to_thread(simplified, text) if language == "zh" else text
+    def __init__(self, kit: Kit) -> None:
+        self._kit = kit
+        self._waiting: dict[tuple[str, ...], processes.Child] = {}  # at most one, by its flags
+
+    async def __aenter__(self) -> None:
+        pass
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._dismiss()
+
+    async def prepare(self, seconds: float) -> None:
+        """Load the weights now, for about this much audio to come."""
+        if (flags := _quick(seconds)) not in self._waiting:
+            await self._dismiss()
+            with contextlib.suppress(OSError):  # it is reported when there is speech
+                self._waiting[flags] = await self._start(flags)
+
+    async def transcribe(self, audio: bytes) -> str:
+        """The words in under 30 seconds of audio; empty if there are none.
+
+        If the quick pass shows signs of having gone wrong, whisper's slow defaults decide.
+        """
+        printed, language = await self._recognise(audio, _quick(len(audio) / BYTES_PER_SECOND))
+        if not printed or is_looping(printed):
+            printed, language = await self._recognise(audio, ())
+        text = spoken_words(printed)
+        return await asyncio.to_thread(simplified, text) if language == "zh" else text
+
+    async def _dismiss(self) -> None:
+        if self._waiting:
+            await self._waiting.popitem()[1].stop()
+
+    async def _start(self, flags: tuple[str, ...]) -> processes.Child:
+        """It loads its weights, and then reads the audio from a pipe, so none is ever on disk.
+        Unless it is given a name for its files, it prints no words for piped audio."""
+        kit = self._kit
+        argv = [kit.program, "-m", str(kit.weights), "-f", "-", "-of", os.devnull]
+        argv += ["-l", kit.language, "-t", str(threads()), *flags]
+        if kit.language == "zh":
+            argv += ["--prompt", SIMPLIFIED_HINT]
+        pipe, env = processes.PIPE, _BRIEF_SPIN | os.environ
+        return await processes.start(argv, env=env, stdin=pipe, stderr=pipe)
+
+    async def _recognise(self, audio: bytes, flags: tuple[str, ...]) -> tuple[str, str]:
+        """What whisper printed, and the language that it took it to be."""
+        if flags not in self._waiting:
+            await self._dismiss()
+        try:
+            async with self._waiting.pop(flags, None) or await self._start(flags) as child:
+                printed, log = await asyncio.wait_for(child.communicate(_wav(audio)), TIMEOUT)
+                status = await child.wait()
+        except TimeoutError:
+            raise MoqiError(t("voice.too_slow")) from None
+        except OSError as error:
+            raise MoqiError(t("voice.whisper_failed", cause=error)) from error
+        detected = _DETECTED.search(log)
+        return _text(status, printed, log), detected[1].decode() if detected else self._kit.language
 
 
-async def _recognise(kit: Kit, audio: bytes, *flags: str) -> tuple[str, str]:
-    """What whisper printed, and the language that it took it to be."""
-    argv = [kit.program, "-m", str(kit.weights), "-f", "/dev/fd/0", "-l", kit.language]
-    argv += ["-t", str(threads()), *flags]
-    if kit.language == "zh":
-        argv += ["--prompt", SIMPLIFIED_HINT]
-    try:
-        status, printed, log = await _run(argv, audio)
-    except TimeoutError:
-        raise MoqiError(t("voice.too_slow")) from None
-    except OSError as error:
-        raise MoqiError(t("voice.whisper_failed", cause=error)) from error
+def _quick(seconds: float) -> tuple[str, ...]:
+    """The time is saved in the encoder. Greedy decoding saves little, and mishears more words."""
+    return "-ac", str(audio_context(seconds)), "-nf"
+
+
+def _text(status: int, printed: bytes, log: bytes) -> str:
     # A bad flag, language or file ends with status 0, and is told only in the log.
     complaint = _ERROR.search(log)
     if status != 0 or (complaint and not printed.strip()):
@@ -79,26 +124,11 @@ async def _recognise(kit: Kit, audio: bytes, *flags: str) -> tuple[str, str]:
         if status < 0 or not cause:
             cause = t("setup.exit_status", status=status)
         raise MoqiError(t("voice.whisper_failed", cause=cause))
-    text = join(map(one_line, _TIMESTAMP.sub(b"", printed).decode(errors="ignore").split("\n")))
-    detected = _DETECTED.search(log)
-    return text, detected[1].decode() if detected else kit.language
+    return join(map(one_line, _TIMESTAMP.sub(b"", printed).decode(errors="ignore").split("\n")))
 
 
-async def _run(argv: list[str], audio: bytes) -> processes.Finished:
-    # The file never has a name, so nobody else can open it and no crash can leave it behind.
-    with tempfile.TemporaryFile() as file:
-        _write_wav(file, audio)
-        # Threads that spin as they wait for each other crawl when the agent keeps a core busy.
-        env = {"OMP_WAIT_POLICY": "passive", **os.environ}
-        child = await processes.start(argv, env=env, stdin=file, stderr=processes.PIPE)
-        async with child:
-            printed, log = await asyncio.wait_for(child.communicate(), TIMEOUT)
-            return processes.Finished(await child.wait(), printed, log)
-
-
-def _write_wav(file: IO[bytes], audio: bytes) -> None:
-    with wave.open(file, "wb") as wav:
+def _wav(audio: bytes) -> bytes:
+    with wave.open(file := io.BytesIO(), "wb") as wav:
         wav.setparams((1, 2, RATE, 0, "NONE", ""))
         wav.writeframes(audio)
-    file.flush()
-    file.seek(0)
+    return file.getvalue()

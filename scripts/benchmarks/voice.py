@@ -19,6 +19,7 @@ import time
 import wave
 from collections.abc import Iterator
 from itertools import product
+from statistics import median
 from unittest.mock import patch
 
 from moqi.voice.kit import Choices, Kit, find_kit
@@ -43,8 +44,41 @@ SENTENCES = (
     "Tomorrow we will prepare the next release together.",
     "Thank you for your help with this work.",
     "That is everything for the moment.",
+    "Open the settings and turn on the dark theme.",
+    "How many requests can we handle in one second?",
+    "Replace the old logo on the front page.",
+    "This test passes alone but fails with the others.",
+    "Give each worker its own copy of the data.",
+    "Send me a list of the files that you changed.",
+    "The program stops when the network is down.",
+    "Keep the old name so that nothing breaks.",
+    "Is there a simpler way to write this condition?",
+    "Count the lines in every source file.",
+    "Put the longest running jobs at the top.",
+    "A customer says that the total is wrong.",
+    "Close the window when the download is complete.",
+    "Try the same thing with a much smaller number.",
+    "Where do we check that the user is signed in?",
+    "Leave a comment that explains the reason.",
+    "The date is shown in the wrong time zone.",
+    "Build the package and install it in a clean folder.",
+    "Ask me before you remove anything important.",
+    "Show a progress bar while the files are copied.",
+    "We should support both formats for a while.",
+    "Search the history for the first version that worked.",
+    "Make the text a little larger on small screens.",
+    "Save the answer so that we only ask once.",
+    "Tell me which of these steps takes the most time.",
+    "Create a new branch for this experiment.",
+    "The second example in the guide is out of date.",
+    "Limit the size of each upload to something reasonable.",
+    "Group the messages by the person who sent them.",
+    "Start the server again and watch the memory.",
+    "Follow the style of the code around it.",
+    "Let me know when everything is ready for review.",
 )
-CLIPS = (1, 3, 16)  # in sentences: about 3, 10 and 60 seconds
+# Sentences in a take, and takes: about 3, 10 and 60 seconds. One take's errors are mostly chance.
+TAKES = ((1, 24), (3, 12), (16, 3))
 PIPER = shlex.split(os.environ.get("MOQI_BENCHMARK_PIPER", ""))
 
 
@@ -101,16 +135,22 @@ async def dictate(
 
 
 def compare(
-    kit: Kit, microphone: speech.VirtualMicrophone, name: str, said: str, audio: bytes
+    kit: Kit, microphone: speech.VirtualMicrophone, name: str, takes: list[tuple[str, bytes]]
 ) -> Iterator[tuple[str, float, str]]:
-    ours, heard = asyncio.run(dictate(kit, microphone, audio))
-    theirs, printed = plain(kit, audio)
-    name = f"{name}, {len(audio) / BYTES_PER_SECOND:.0f} s"
-    yield f"{name}: wait for the text", ours, "s"
-    yield f"{name}: plain whisper-cli", theirs, "s"
-    yield f"{name}: times faster", theirs / ours, "x"
-    yield f"{name}: word errors", word_errors(said, heard), "words"
-    yield f"{name}: word errors, plain", word_errors(said, printed), "words"
+    """The median times, and the errors of all the takes together."""
+    rows = []
+    for said, audio in takes:
+        ours, heard = asyncio.run(dictate(kit, microphone, audio))
+        theirs, printed = plain(kit, audio)
+        rows.append((ours, theirs, word_errors(said, heard), word_errors(said, printed)))
+    waits, plain_waits, errors, plain_errors = zip(*rows, strict=True)
+    name = f"{name}, {median(len(audio) for _, audio in takes) / BYTES_PER_SECOND:.0f} s"
+    yield f"{name}: wait for the text", median(waits), "s"
+    yield f"{name}: plain whisper-cli", median(plain_waits), "s"
+    yield f"{name}: times faster", median(plain_waits) / median(waits), "x"
+    yield f"{name}: said", sum(len(said.split()) for said, _ in takes), "words"
+    yield f"{name}: word errors", sum(errors), "words"
+    yield f"{name}: word errors, plain", sum(plain_errors), "words"
 
 
 def measure(scale: int) -> Iterator[tuple[str, float, str]]:
@@ -120,6 +160,7 @@ def measure(scale: int) -> Iterator[tuple[str, float, str]]:
     kit = find_kit(Choices(os.environ.get("MOQI_WHISPER_BIN", ""), weights, "en"))
     voices = {"espeak-ng": clip} | ({"piper": piper_clip} if PIPER else {})
     with speech.virtual_microphone() as microphone, patch.dict(os.environ, microphone.env):
-        for (name, speak), count in product(voices.items(), CLIPS):
-            said = SENTENCES[:count]
-            yield from compare(kit, microphone, name, " ".join(said), speak(said))
+        for (name, speak), (size, count) in product(voices.items(), TAKES):
+            scripts = [SENTENCES[at : at + size] for at in range(0, len(SENTENCES), size)][-count:]
+            takes = [(" ".join(said), speak(said)) for said in scripts]
+            yield from compare(kit, microphone, name, takes)

@@ -25,12 +25,12 @@ while True:
     time.sleep(0.1)
 """
 WHISPER = """
-import json, os, sys, time, wave
+import io, itertools, json, os, stat, sys, time, wave
 folder = os.path.dirname(sys.argv[0])
 open(f"{folder}/whisper.pid", "w").write(str(os.getpid()))
-path = sys.argv[sys.argv.index("-f") + 1]
-about = os.stat(path)
-call = {"argv": sys.argv, "frames": wave.open(path).getnframes(), "names": about.st_nlink}
+assert sys.argv[sys.argv.index("-f") + 1] == "-" and not stat.S_ISREG(os.fstat(0).st_mode)
+audio = wave.open(io.BytesIO(sys.stdin.buffer.read())).readframes(-1)
+call = {"argv": sys.argv, "frames": len(audio) // 2, "pid": os.getpid()}
 with open(f"{folder}/calls", "a+") as calls:
     print(json.dumps(call), file=calls)
     calls.seek(0)
@@ -39,6 +39,8 @@ while os.path.exists(f"{folder}/hold"):
     time.sleep(0.02)
 replies = json.load(open(f"{folder}/replies"))
 reply = replies[min(count, len(replies)) - 1]
+if reply is None:
+    reply = " ".join(f"w{level}" for level, _ in itertools.groupby(audio))
 text, log, status = (reply, "", 0) if isinstance(reply, str) else reply
 print(f"\\n[00:00:00.000 --> 00:00:02.000]   {text}" if text else "")
 print(log, file=sys.stderr)
@@ -79,7 +81,8 @@ class Stubs:
         (self.folder / "clip").write_bytes(audio)
 
     def replies(self, *replies):
-        """Each is a text, or (text, log, status). The last one repeats."""
+        """Each is a text, (text, log, status), or None for a word for each run of equal bytes.
+        The last one repeats."""
         (self.folder / "replies").write_text(json.dumps(replies))
         (self.folder / "calls").write_text("")
 

@@ -11,7 +11,7 @@ from tests.support.speech import in_a_room, noise, say, silence, trimmed
 
 def pieces(audio):
     cutter = Cutter()
-    return cutter.feed(audio) + cutter.finish()
+    return [phrase.audio for phrase in cutter.feed(audio) + cutter.finish()]
 
 
 def scaled(audio, gain):
@@ -35,7 +35,7 @@ def test_speech_is_kept_from_first_sound_to_last_and_long_silence_is_not(text, g
     spoken = scaled(trimmed(say(text)), gain)
     before = silence(3)
     audio = in_a_room(before + spoken + silence(3), hiss)
-    (piece,) = pieces(audio)
+    piece = b"".join(pieces(audio))
     assert audio[len(before) : len(before) + len(spoken)] in piece
     assert len(piece) < len(spoken) + 1.3 * BYTES_PER_SECOND
 
@@ -43,16 +43,25 @@ def test_speech_is_kept_from_first_sound_to_last_and_long_silence_is_not(text, g
 def test_a_long_take_is_cut_only_at_pauses_however_it_arrives():
     chance = random.Random(1)
     audio, sentences = b"", []
-    for text in SENTENCES:
+    for text in (texts := SENTENCES[:16]):
         sentences.append(slice(len(audio), len(audio) + len(trimmed(say(text)))))
         audio += say(text) + silence(chance.choice((0.15, 0.4, 2)))
     audio = in_a_room(audio)
     cutter, early, at = Cutter(), [], 0
     while at < len(audio):
         early += cutter.feed(audio[at : (at := at + chance.randrange(1, 5000))])
-    everything = early + cutter.finish()
-    assert everything == pieces(audio) and len(early) >= 5
-    assert all(any(audio[sentence] in piece for piece in everything) for sentence in sentences)
+    everything = [phrase.audio for phrase in early + cutter.finish()]
+    assert everything == pieces(audio) and len(early) >= len(texts)
+    for text, sentence in zip(texts, sentences, strict=True):
+        within = [b"".join(everything)] if "," in text else everything
+        assert any(audio[sentence] in piece for piece in within)
+
+
+def test_a_phrase_after_a_long_pause_is_apart():
+    word = trimmed(say("Hello."))
+    audio = in_a_room(silence(0.3) + word + silence(0.25) + word + silence(0.6) + word)
+    cutter = Cutter()
+    assert [phrase.apart for phrase in cutter.feed(audio) + cutter.finish()][1:] == [False, True]
 
 
 def test_speech_with_no_pause_is_cut_in_time_and_loses_nothing():
