@@ -1,27 +1,21 @@
-"""Plain connections to this machine, where a model can stream hundreds of events a second.
+"""Plain connections to this machine, straight on asyncio's sockets.
 
-Waking for an event costs far more than decoding it, and no screen shows that many changes. So
-while a stream is dense, its events pile up in the socket for a moment between reads. A slow
-stream, a backlog and the start of a response are never held up.
-
-This has to sit under httpx, which hands over one HTTP chunk at a time with no sign of how many
-more it holds.
+They need neither TLS nor a race between addresses, and cost less to open and to read without the
+layers that provide those.
 """
 
 import asyncio
 import select
 import socket
-import time
 from collections.abc import Awaitable, Iterable
+from functools import partial
 from typing import Any, TypeVar
 
 import httpcore
 
-T = TypeVar("T")
+from moqi.providers.pacing import paced
 
-NAP = 0.006  # seconds; an event waits half of this on average
-DENSE = 8  # this many small reads in quick succession
-BACKLOG = 8192  # after a read of this many bytes, more is probably waiting
+T = TypeVar("T")
 
 
 class Loopback(httpcore.AsyncNetworkBackend):
@@ -42,19 +36,12 @@ class _Connection(httpcore.AsyncNetworkStream):
         connected.setblocking(False)
         connected.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket = connected
-        self._quick_reads = 0
+        self._receive = paced(partial(asyncio.get_running_loop().sock_recv, connected))
 
     async def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        await asyncio.sleep(NAP if self._quick_reads >= DENSE else 0)
-        asked = time.monotonic()
-        reading = asyncio.get_running_loop().sock_recv(self._socket, max_bytes)
-        data = await _within(timeout, reading, httpcore.ReadError)
-        quick = time.monotonic() - asked < NAP and len(data) < BACKLOG
-        self._quick_reads = self._quick_reads + 1 if quick else 0
-        return data
+        return await _within(timeout, self._receive(max_bytes), httpcore.ReadError)
 
     async def write(self, buffer: bytes, timeout: float | None = None) -> None:
-        self._quick_reads = 0
         writing = asyncio.get_running_loop().sock_sendall(self._socket, buffer)
         await _within(timeout, writing, httpcore.WriteError)
 

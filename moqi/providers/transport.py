@@ -10,13 +10,12 @@ import ipaddress
 import os
 import re
 import ssl
-from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
-import httpcore
 import httpx
 
 from moqi.providers.loopback import Loopback
+from moqi.providers.pacing import Paced
 from moqi.text.language import t
 
 _IDLE_CONNECTIONS = 8
@@ -72,20 +71,18 @@ def proxy_for(url: httpx.URL) -> str:
 async def _transport(proxy: str, secure: bool, local: bool) -> httpx.AsyncHTTPTransport:
     trusting_nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     trust = await asyncio.to_thread(trust_store) if secure else trusting_nobody
-    limits: dict[str, Any] = {
-        "max_connections": None,
-        "max_keepalive_connections": _IDLE_CONNECTIONS,
-        "keepalive_expiry": _IDLE_SECONDS,
-    }
+    limits = httpx.Limits(
+        max_connections=None,
+        max_keepalive_connections=_IDLE_CONNECTIONS,
+        keepalive_expiry=_IDLE_SECONDS,
+    )
     try:
-        transport = httpx.AsyncHTTPTransport(
-            trust, proxy=proxy or None, limits=httpx.Limits(**limits)
-        )
+        transport = httpx.AsyncHTTPTransport(trust, proxy=proxy or None, limits=limits)
     except (ValueError, httpx.InvalidURL) as error:
         shown = re.sub(r"//.*@", "//", proxy)
         raise BadEnvironment(t("provider.bad_proxy", proxy=shown)) from error
-    if local and not secure:  # httpx has no argument for httpcore's network backend
-        transport._pool = httpcore.AsyncConnectionPool(network_backend=Loopback(), **limits)
+    # httpx has no argument for httpcore's network backend.
+    transport._pool._network_backend = Loopback() if local and not secure else Paced()
     return transport
 
 

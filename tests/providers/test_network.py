@@ -10,7 +10,7 @@ import threading
 
 import pytest
 
-from moqi.protocol.model import ModelError
+from moqi.protocol.model import ModelError, TextDelta
 from tests.support.asking import Asker, catalog, custom, run
 from tests.support.model_server import ModelServer, Reply
 from tests.support.programs import need
@@ -101,14 +101,16 @@ def test_https_checks_the_certificate_and_honours_a_private_one(tmp_path, monkey
     secure.socket = context.wrap_socket(secure.socket, server_side=True)
     secure.url = secure.url.replace("http:", "https:")
     with secure:
-        secure.script(Reply("x" * 200, delta=1, rate=2000))
+        secure.script(Reply("x" * 1000, delta=1, rate=2000))
         with pytest.raises(ModelError, match="CERTIFICATE_VERIFY_FAILED"):
             custom(secure, config="retries = 0")()
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
         with pytest.raises(ModelError, match=r"absent\.pem cannot be loaded"):
             custom(secure)()
         monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        assert custom(secure)().text == "x" * 200
+        ask = custom(secure)
+        assert ask().text == "x" * 1000
+        assert len(ask.seen(TextDelta)) < 500  # a dense stream is read several events at a time
 
 
 def test_choosing_a_model_loads_no_http_library():
