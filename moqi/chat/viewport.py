@@ -62,9 +62,11 @@ class Viewport:
         if index != len(self.entries) - 1 or not entry.grows_from(piece, self.show):
             return None
         grown = [self._piece(index, each) for each in range(piece, entry.pieces(self.show))]
-        if _count(grown) < len(self.runs[-1].rows):
+        if (more := _count(grown) - len(self.runs[-1].rows)) < 0:
             return None
-        self.runs = _take_last(reversed(self.runs[:-1] + grown), self.height)
+        self.runs[-1:] = grown
+        if more:
+            self.runs = _take_last(reversed(self.runs), self.height)
         return [row for run in self.runs for row in run.rows]
 
     def shows_newest(self) -> bool:

@@ -19,7 +19,7 @@ from moqi.editor.positions import (
     line_start,
     shown,
 )
-from moqi.text.rows import Row, fit
+from moqi.text.rows import Row, fit, is_narrow
 from moqi.text.wrap import line_ranges
 
 Highlight = tuple[int, int, str]  # start, end and style
@@ -93,6 +93,8 @@ def step_row(text: str, at: int, cells: int, direction: int, column: int) -> int
 
 def lay_out(text: str, cursor: int, top: int, cells: int, height: int) -> Layout:
     """At most `height` rows that show the cursor, scrolled as little as possible from `top`."""
+    if len(text) < cells - 1 and text.isprintable() and is_narrow(text):  # as most drafts are
+        return Layout([Extent(0, len(text), True)], 0, cursor, False, False)
     rows = list(islice(rows_from(text, min(top, cursor), cells), max(height, 1)))
     if cursor >= rows[-1].end + rows[-1].last:
         rows = [row_at(text, cursor, cells)]

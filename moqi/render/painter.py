@@ -59,7 +59,8 @@ class Painter:
         else:
             shown = self._shown
             out = _scroll(shown, rows, frame.scrolls)
-            out += [self._mend(y, shown[y], row) for y, row in enumerate(rows) if row != shown[y]]
+            changed = [y for y, row in enumerate(rows) if row is not shown[y] and row != shown[y]]
+            out += [self._mend(y, shown[y], rows[y]) for y in changed]
         self._shown = rows
         return self._finish(out, frame.cursor)
 

@@ -20,9 +20,11 @@ Row = tuple[Span, ...]
 BLANK: Row = ()
 ELLIPSIS = "…"
 
-# Each of these is a grapheme of one cell: moqi's own marks, and Latin, Greek and Cyrillic.
+# Each of these is a grapheme of one cell: moqi's marks, punctuation, Latin, Greek and Cyrillic.
 _ALPHABETS = (range(0x20, 0x7F), range(0xAE, 0x250), range(0x391, 0x3CF), range(0x400, 0x483))
-_NARROW = frozenset("◆▌╭╮╰╯─│…↑↓›✓✗●•").union(*(map(chr, letters) for letters in _ALPHABETS))
+_NARROW = frozenset("◆▌╭╮╰╯─│…↑↓›✓✗●•⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏‘’“”–—→").union(
+    *(map(chr, letters) for letters in _ALPHABETS)
+)
 
 
 def is_narrow(text: str) -> bool:
@@ -33,6 +35,8 @@ def is_narrow(text: str) -> bool:
 def width(text: str) -> int:
     if is_narrow(text):
         return len(text)
+    if len(text) <= 2 and min(text) >= "\u4e00" and max(text) <= "\u9fff":  # as moqi's name is
+        return 2 * len(text)
     import wcwidth
 
     if "\u200d" in text:  # wcwidth counts nothing for what follows a joiner, even a plain letter

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from moqi.text.rows import Row, Span, plain, width
+from moqi.text.rows import Row, Span, is_narrow, plain, width
 
 _NEVER_FIRST = frozenset("，。、；：！？）》」』】”’…,.;:!?)")
 _NEVER_LAST = frozenset("（《「『【“‘(")
@@ -11,7 +11,7 @@ _LONGEST_GRAPHEME = 32  # code points; more is a pile of accents, which may be c
 
 def _grapheme_start(line: str, start: int, at: int) -> int:
     """The start of the grapheme that holds `line[at]`, but not before `start`."""
-    if line[at - 1 : at + 1].isascii() or "\u4e00" <= line[at] <= "\u9fff":
+    if is_narrow(line[at - 1 : at + 1]) or "\u4e00" <= line[at] <= "\u9fff":
         return at
     from wcwidth import grapheme_boundary_before
 
@@ -21,7 +21,7 @@ def _grapheme_start(line: str, start: int, at: int) -> int:
 
 def _row_end(line: str, start: int, cells: int) -> int:
     """The end of the most graphemes from `start` that fit, and of one if none does."""
-    if line[start : start + cells + 1].isascii():
+    if is_narrow(line[start : start + cells + 1]):
         return min(start + cells, len(line))
     import wcwidth
 
@@ -51,7 +51,7 @@ def _word_end(line: str, start: int, end: int) -> int:
     if line[end] == " ":
         return end
     space = line.rfind(" ", start + 1, end) + 1
-    if line[space or start : end + 1].isascii():
+    if is_narrow(line[space or start : end + 1]):
         return space or end
     at, after = end, line[end]
     while (before := _grapheme_start(line, start, at - 1)) > start:
@@ -97,10 +97,10 @@ def iter_rows(spans: Iterable[Span], cells: int, *, words: bool = True) -> Itera
     """As `wrap`, but a row is laid out only when it is taken."""
     spans = tuple([span for span in spans if span[1]])
     whole = plain(spans)
-    if len(whole) <= cells and whole.isascii() and "\n" not in whole:
+    if len(whole) <= cells and is_narrow(whole) and "\n" not in whole:
         yield spans
         return
-    if len(spans) > 1 and not whole.isascii():
+    if len(spans) > 1 and not is_narrow(whole):
         spans = _with_whole_graphemes(spans, whole)
     index = span_start = line_start = 0
     for line in whole.split("\n"):

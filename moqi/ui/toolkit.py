@@ -2,13 +2,15 @@
 
 `import urwid` loads every widget, the fonts and a terminal emulator, which is a fifth of moqi's
 start-up. Here the two `__init__` files that do so are put off until something asks for a name
-that only they provide, so a plugin still finds all of urwid.
+that only they provide, so a plugin still finds all of urwid. So is wcwidth, which urwid imports at
+once and moqi needs only for wide text.
 """
 
 import importlib
 import importlib.util
 import platform
 import sys
+from types import ModuleType
 from typing import Any
 
 
@@ -31,6 +33,19 @@ def _defer(package: str, **homes: str) -> None:
     sys.modules[package] = module
 
 
+class _Later(ModuleType):
+    """Stands in for a module, and imports it when it is first used."""
+
+    def withdraw(self) -> None:
+        if sys.modules.get(self.__name__) is self:
+            sys.modules.pop(self.__name__, None)
+
+    def __getattr__(self, name: str) -> Any:
+        self.withdraw()
+        return getattr(importlib.import_module(self.__name__), name)
+
+
+sys.modules.setdefault("wcwidth", _wcwidth := _Later("wcwidth"))
 if "urwid" not in sys.modules:
     _defer("urwid")
     _defer("urwid.widget", MouseButton="constants", PopUpTarget="popup")
@@ -46,6 +61,7 @@ try:
     from urwid.widget.widget import Widget
 finally:
     platform.platform = _describe
+    _wcwidth.withdraw()
 
 __all__ = [
     "AsyncioEventLoop",
