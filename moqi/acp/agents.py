@@ -4,7 +4,6 @@ import os
 import shlex
 import shutil
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +12,7 @@ from msgspec import Struct
 
 from moqi.config.settings import Settings
 from moqi.errors import UsageError
+from moqi.host.programs import pip_install
 from moqi.host.toml import parse_toml
 from moqi.text.language import t
 
@@ -71,12 +71,8 @@ class Agent(NamedTuple):
 
 
 def _for_this_python(install: str) -> str:
-    """A package must go where moqi is. An environment that uv made has no pip."""
-    if not install.startswith("pip install "):
-        return install
-    python, packages = shlex.quote(sys.executable), install.removeprefix("pip install ")
-    pip = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
-    return f"{pip} {packages}"
+    packages = install.removeprefix("pip install ")
+    return install if packages == install else pip_install(packages)
 
 
 def known_agents(settings: Settings) -> dict[str, Agent]:

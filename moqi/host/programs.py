@@ -1,8 +1,10 @@
 """Finds helper programs: the user's own on PATH, then those that `moqi setup` installed."""
 
 import os
+import shlex
 import shutil
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from moqi.host.files import place
@@ -39,3 +41,10 @@ def own_python(*arguments: str) -> list[str]:
     """A command for the Python that runs moqi. `-P` keeps the current folder, which may be a
     stranger's project, and a script's own folder off its import path."""
     return [sys.executable, "-P", *arguments]
+
+
+def pip_install(packages: str) -> str:
+    """A shell line that adds packages where moqi is. An environment that uv made has no pip."""
+    python = shlex.quote(sys.executable)
+    pip = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return f"{pip} {packages}"

@@ -2,9 +2,12 @@ import asyncio
 import contextlib
 import json
 import re
+import shlex
 import socket
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -208,6 +211,18 @@ def test_each_failure_names_its_cause(using):
             assert status(hands, "off").state == "disabled"
 
         using(scenario, **servers, off={"command": "x", "enabled": False})
+
+
+def test_without_the_sdk_the_fix_installs_it_here_and_never_names_moqi(using, monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    monkeypatch.setitem(sys.modules, "moqi.tools.mcp.link", None)
+
+    async def scenario(hands):
+        command = shlex.split((await reaches(hands, "a", "failed")).error.partition("Run: ")[2])
+        assert sys.executable in command
+        assert command[-1:] == project["optional-dependencies"]["mcp"]
+
+    using(scenario, a=SILENT)
 
 
 def test_a_projects_servers_run_only_while_its_file_is_trusted(using, work):

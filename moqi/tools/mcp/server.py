@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from moqi.host.programs import pip_install
 from moqi.host.tasks import spawn
 from moqi.protocol.tools import McpServer, McpTool
 from moqi.text.language import t
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from moqi.tools.mcp.link import Link
 
 _LINK = "moqi.tools.mcp.link"
+_SDK = "'mcp>=2.4,<3'"  # the extra itself: `moqi[mcp]` on the public index is another project
 _TO_CLOSE = 1.5  # seconds, before a server that does not let go is dropped
 
 
@@ -78,7 +80,7 @@ class Server:
         try:
             module = await asyncio.to_thread(_load_sdk)
         except ImportError:
-            return self._fail(t("mcp.not_installed"))
+            return self._fail(t("mcp.not_installed", command=pip_install(_SDK)))
 
         def listed(tools: "list[mcp_types.Tool]") -> None:
             if self._link is link:
