@@ -233,7 +233,7 @@ class CallEntry(Entry):
 
     def searched(self, show: Show) -> str:
         heading = f"{self.name} {self.title}"
-        if not (show.details and (card := self.card)):
+        if not (self._is_open(show) and (card := self.card)):
             return heading
         from moqi.render.source import card_text
 
@@ -256,13 +256,18 @@ class CallEntry(Entry):
         failed = self.result is None or self.result.failed
         mark = ("error", "✗") if failed else ("success", "✓")
         rows = [self._heading(mark, self._summary(), show.width)]
-        if show.details and (card := self.card):
+        if self._is_open(show) and (card := self.card):
             limit = CARD_ROWS if show.folded else None
             body = outcome_rows(card, self.title, show.width - 4, limit, t("cards.more"))
             rows += hang(body, _UNDER, _DEEP)
         elif failed and self.result:
             rows.append(clip((*_UNDER, ("error", _cause(self.result))), show.width))
         return rows
+
+    def _is_open(self, show: Show) -> bool:
+        """The user's answers are part of the conversation, so they always show."""
+        asked = self.name == "ask_user_question" and self.result and not self.result.failed
+        return show.details or bool(asked and self.card != TextCard(t("agent.unanswered")))
 
     def _summary(self) -> Row:
         card = self.card
@@ -286,7 +291,7 @@ def _cause(result: ToolResult) -> str:
     card = result.card
     if isinstance(card, CommandCard) and card.status:
         last = clean_output(card.output[-2000:]).strip().rpartition("\n")[2]
-        return one_line(f"{t('transcript.exit', status=card.status)}  {last}")
+        return " · ".join(filter(None, [t("transcript.exit", status=card.status), one_line(last)]))
     if isinstance(card, CommandCard) and card.note:
         return one_line(card.note)
     text = card.text if isinstance(card, TextCard) else result.text

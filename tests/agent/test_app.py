@@ -233,7 +233,8 @@ def test_questions_take_one_choice_several_or_text_now_or_later(app, server):
     answers = "Which layout?\n→ Tabs\nWhich systems?\n→ Linux; WSL; BSD\nWhat name?\n→ 默契"
     assert last(server.requests[1]) == answers
     screen.press("esc")
-    screen.wait_for("I will wait.", "/questions brings it back")
+    screen.wait_for("I will wait.", "/questions brings it back", "→ Linux; WSL; BSD", "→ 默契")
+    assert screen.text.count("Not answered") == 1
     screen.say("/questions")
     screen.wait_for("[nav|body]")
     screen.press("1")

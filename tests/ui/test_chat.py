@@ -25,7 +25,7 @@ def test_calls_stand_where_they_happened_and_open_with_ctrl_o(app, server, work)
     screen = app("--permissions", "full")
     screen.say("go")
     screen.wait_for("Finished.", "ctrl+o for detail")
-    order = ["First this.", "✓ edit  a.txt", "Then that.", "✗ bash", "exit 3 out2", "Finished."]
+    order = ["First this.", "✓ edit  a.txt", "Then that.", "✗ bash", "exit 3 · out2", "Finished."]
     screen.wait_for(*order)
     assert sorted(order, key=screen.text.index) == order
     assert "new line" not in screen.text
