@@ -26,7 +26,7 @@ from moqi.protocol import ops
 from moqi.protocol.agent import AskAside, CallTool, ListCommands
 from moqi.protocol.asks import Answer, Approve, Asker
 from moqi.protocol.base import Event, Op
-from moqi.protocol.events import ModeChanged
+from moqi.protocol.events import ModeChanged, ModelChanged, TurnEnded
 from moqi.protocol.messages import Attachment, UserMessage
 from moqi.protocol.model import ModelInfo
 from moqi.protocol.turns import Turns
@@ -174,6 +174,13 @@ class AgentBackend:
         async def facts() -> Facts:
             return await self._facts() | {"role": briefing.SUBAGENT}
 
+        def dismiss(event: Event) -> None:
+            if isinstance(event, TurnEnded):
+                self._toolbox.forget(journal.id)
+
+        journal.listen(dismiss)
+        if chosen := self._choice.last:
+            journal.emit(ModelChanged(chosen.model, chosen.effort))
         return Agent(journal, self._choice, self._guards, Role(tools, facts, name=name))
 
     async def _tools(self, model_id: str) -> list[Tool]:

@@ -27,7 +27,7 @@ class ModelChoice:
         self._emit = emit
         self._name = last.model.name if last and not (options.model or options.base_url) else ""
         self._model: Model | None = None
-        self._last = last
+        self.last = last
         self._announced = False
 
     def start(self) -> None:
@@ -76,9 +76,9 @@ class ModelChoice:
         return model
 
     def _announce(self, model: Model) -> None:
-        info, last = model.info, self._last
+        info, last = model.info, self.last
         if last and last.model.name == info.name and not info.context:
             info = last.model  # what was learnt of it before, until a request teaches it again
         if not (self._announced and last and (last.model, last.effort) == (info, self.effort)):
-            self._announced, self._last = True, ModelChanged(info, self.effort)
-            self._emit(self._last)
+            self._announced, self.last = True, ModelChanged(info, self.effort)
+            self._emit(self.last)

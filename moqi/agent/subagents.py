@@ -16,12 +16,7 @@ from moqi.agent.own_tool import STRING, OwnTool, object_of
 from moqi.protocol.agent import SubagentList
 from moqi.protocol.base import Event, latest
 from moqi.protocol.cards import TextCard
-from moqi.protocol.events import (
-    ModelChanged,
-    Subagent,
-    TitleChanged,
-    TurnEnded,
-)
+from moqi.protocol.events import Subagent, TitleChanged, TurnEnded
 from moqi.protocol.messages import AssistantMessage, ToolSpec, UserMessage
 from moqi.protocol.ops import Prompt
 from moqi.protocol.turns import Turns
@@ -67,8 +62,6 @@ class Subagents:
         entry = Subagent(journal.id, task.label, time.time())
         journal.listen(lambda event: self._relay(entry, event))
         journal.emit(TitleChanged(task.label))
-        if model := latest(self._parent.events, ModelChanged):
-            journal.emit(ModelChanged(model.model, model.effort))
         turns.prompt(Prompt(UserMessage(task.prompt)))
         self._list.update(entry)
         try:

@@ -36,13 +36,13 @@ class BuiltIn:
         def is_open(path: str) -> bool:
             return Places(cwd, read_rules(settings).secrets).is_open(path)
 
-        self._workspaces: defaultdict[str, Workspace] = defaultdict(
+        self.workspaces: defaultdict[str, Workspace] = defaultdict(
             lambda: Workspace(cwd, is_open, written)
         )
 
     def offered(self, model_id: str, patches: bool | None, reader: str) -> list[Tool]:
         """`patches` puts `apply_patch` in place of `write` and `edit`. None goes by the model."""
-        workspace, engine = self._workspaces[reader], configured_engine(web_config(self._settings))
+        workspace, engine = self.workspaces[reader], configured_engine(web_config(self._settings))
         if patches is None:
             patches = bool(_TRAINED_ON_PATCHES.search(model_id))
         editing: list[Tool] = (

@@ -60,6 +60,10 @@ class Toolbox:
             tools += await self._mcp.tools(config.mcp_wait)
         return [tool for tool in tools if tool.spec.name not in config.off]
 
+    def forget(self, reader: str) -> None:
+        if self._own:
+            self._own.workspaces.pop(reader, None)
+
     def notes(self) -> list[str]:
         """What the model should hear before its next step. Each note is given once."""
         return self._own.background.notes() if self._own else []

@@ -1,3 +1,4 @@
+import gc
 import threading
 
 from moqi.protocol.agent import SubagentActivity
@@ -7,6 +8,7 @@ from moqi.protocol.messages import AssistantMessage, ToolResult
 from moqi.protocol.ops import Interrupt, SetPlan
 from moqi.store.listing import newest
 from moqi.store.reading import read_log
+from moqi.tools.workspace import Workspace
 from tests.support.driver import last, sent
 from tests.support.model_server import Reply
 
@@ -91,6 +93,15 @@ def test_an_agent_cannot_overwrite_a_subagents_edit_unseen(drive, server, work):
     server.script(Reply(calls=[("read", {"path": "a"})]), hire("a"), edit, "edited", write, "ok")
     drive(permissions="full").ask("go")
     assert (work / "a").read_text() == "edited"
+
+
+def test_what_a_subagent_saw_of_files_goes_with_it(drive, server, work):
+    server.script(hire("a", "b", "c"), "one", "two", "three", "ok")
+    agent = drive()
+    agent.ask("go")
+    gc.collect()
+    assert set(statuses(agent).values()) == {"done"}
+    assert sum(type(each) is Workspace and each.root == str(work) for each in gc.get_objects()) == 1
 
 
 def test_a_failed_subagent_is_a_failed_call(drive, server):
