@@ -3,6 +3,7 @@
 Summaries and side questions read this. It needs no tools, and no service can reject its shape.
 """
 
+import asyncio
 from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
@@ -31,7 +32,7 @@ async def ask_about(
     budget -= estimate_text(system) + estimate_message(question)
     tries = TRIES
     while True:
-        story = retell(messages, budget)
+        story = await asyncio.to_thread(retell, messages, budget)
         text = f"<conversation>\n{story}\n</conversation>\n\n{question.text}"
         prompt = replace(question, text=text)
         try:

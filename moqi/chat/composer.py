@@ -86,7 +86,9 @@ class Composer:
     def paste(self, text: str) -> None:
         if len(text) > LARGEST_PASTE:
             raise MoqiError(t("composer.huge_paste", limit=f"{LARGEST_PASTE:,}"))
-        text = normalized(text)
+        self.paste_normalized(normalized(text))
+
+    def paste_normalized(self, text: str) -> None:
         self.editor.insert(self.tokens.add(text) if is_big(text) else text)
 
     def attach(self, image: Image) -> None:

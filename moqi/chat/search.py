@@ -30,16 +30,24 @@ def _counter(query: str) -> Callable[[str], int]:
     ignored = b"" if set(query) & set(_MARKUP) else _MARKUP.encode()
     ascii_case = all(letter.isascii() or letter.upper() == letter.lower() for letter in query)
 
-    as_typed = set(query) & set("[]")
-
-    def folded(text: str) -> bytes:
+    def folded(text: str, links: bool = False) -> bytes:
         data = (text if ascii_case else text.lower()).encode(errors="replace")
-        if not as_typed and "]" in text:
+        if links:
             data = _LINK.sub(lambda link: link[1] if link[2] else link[1] + b" ", data)
         return data.translate(_LOWER, ignored)
 
     wanted = folded(query)
-    return lambda text: folded(text).count(wanted)
+    if set(query) & set("[]"):
+        return lambda text: folded(text).count(wanted)
+    # Links are slow to find, so that is done only in a text that has a word of the query.
+    word = max(re.findall(rb"\w+|[\xc0-\xff][\x80-\xbf]+", wanted), key=len, default=b"")
+
+    def count(text: str) -> int:
+        if word not in (data := folded(text)):
+            return 0
+        return (folded(text, links=True) if "](" in text or "][" in text else data).count(wanted)
+
+    return count
 
 
 class Search:
@@ -67,7 +75,7 @@ class Search:
         viewport, show = self._viewport, self._viewport.show
         counts = await self._counts(show)
         if hidden := not any(counts):
-            counts = await self._counts(show.opened())
+            counts = await self._counts(show.opened(), none_in=show)
         if viewport.marks.search is not self:
             return
         before = [0, *accumulate(counts)]
@@ -86,14 +94,15 @@ class Search:
             found[at] = (*found[at][:2], "match bold underline")
         return found
 
-    async def _counts(self, show: Show) -> list[int]:
+    async def _counts(self, show: Show, none_in: Show | None = None) -> list[int]:
         """For each entry. Steps that overlap share the work, and a closed search stops early."""
         viewport, entries = self._viewport, self._viewport.entries
         counts = self._counted.setdefault((show.details, show.thinking), [])
         del counts[max(min(len(counts), len(entries)) - _CHANGING, 0) :]
         until = time.monotonic() + SLICE
         while len(counts) < len(entries) and viewport.marks.search is self:
-            counts.append(self._count(entries[len(counts)].searched(show)))
+            text = (entry := entries[len(counts)]).searched(show)
+            counts.append(0 if none_in and text == entry.searched(none_in) else self._count(text))
             if time.monotonic() > until:
                 await asyncio.sleep(0)
                 until = time.monotonic() + SLICE

@@ -5,18 +5,20 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from moqi.chat.composer import Composer
+from moqi.chat.composer import LARGEST_PASTE, Composer
 from moqi.chat.flash import Flash
 from moqi.chat.tabs import Tab, Tabs
 from moqi.commands.keymap import Keymap
 from moqi.commands.services import Call
 from moqi.commands.table import service
+from moqi.editor.editor import normalized
 from moqi.protocol.events import LiveNotice
 from moqi.text.language import t
 
 # What a Chinese input method types for the keys that start something. `、` is on the `/` key.
 _TRIGGERS = {"／": "/", "、": "/", "＠": "@", "？": "?"}
 _ALT_CHORD = re.compile(r"(ctrl\+)?alt\+(.)")
+_LONG_PASTE = 500_000  # characters
 
 
 class Keyboard:
@@ -67,7 +69,11 @@ class Keyboard:
             return
         tab = self._tabs.current
         self._flash.clear()
-        if not ((modal := tab.modals.top) and modal.paste(text)):
+        if (modal := tab.modals.top) and modal.paste(text):
+            return
+        if _LONG_PASTE < len(text) <= LARGEST_PASTE:
+            self.hold(self._run(_paste_long, text=text))
+        else:
             self._run(lambda composer: composer.paste(text))
 
     def _edit(self, composer: Composer, key: str) -> bool:
@@ -94,6 +100,11 @@ async def _explain_tmux(tab: Tab) -> None:
 
     if delay := await tmux.slow_escape():
         tab.transcript.apply(LiveNotice(t("vim.tmux_joins", delay=delay, fix=tmux.QUICK_ESCAPE)))
+
+
+async def _paste_long(composer: Composer, text: str) -> None:
+    """Replies go on streaming between reading it, tidying it and saving it."""
+    composer.paste_normalized(await asyncio.to_thread(normalized, text))
 
 
 @service

@@ -64,7 +64,7 @@ def _swapped(text: str, tokens: Collection[str], swap: Callable[[str], str]) -> 
 def _name(held: Held, number: int) -> str:
     if isinstance(held, Image):
         return f"[Image #{number}]"  # the model reads this one
-    lines = held.removesuffix("\n").count("\n") + 1
+    lines = held.count("\n", 0, -1) + 1
     if lines > 1:
         return t("composer.pasted_lines", number=number, amount=f"{lines:,}")
     return t("composer.pasted_characters", number=number, amount=f"{len(held):,}")

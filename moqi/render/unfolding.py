@@ -6,7 +6,7 @@ from typing import overload
 from moqi.render.lines import Line
 from moqi.text.rows import Row
 
-_AHEAD = 200  # rows; a card shorter than this knows its exact length at once
+_AHEAD = 100  # rows; a card shorter than this knows its exact length at once
 
 
 class Unfolding(Sequence[Row]):

@@ -69,7 +69,7 @@ class DraftFile:
 
 
 def _write(file: BinaryIO, edit: Edit) -> None:
-    file.write(msgspec.json.encode(edit) + b"\n")
+    file.writelines((msgspec.json.encode(edit), b"\n"))
     file.flush()
 
 

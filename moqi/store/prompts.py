@@ -35,9 +35,10 @@ class Prompts:
         with contextlib.suppress(OSError), locked(self._path):
             with open(self._path, "ab", opener=private_opener) as file:
                 before = file.tell()
-                file.write(b"\n" + line)  # a line that a crash cut short ends here
-            if before // _TRIM_EVERY != (before + len(line) + 1) // _TRIM_EVERY:
-                write_atomic(self._path, b"\n".join(_trimmed(self._lines([]))))
+                if before // _TRIM_EVERY == (before + len(line) + 1) // _TRIM_EVERY:
+                    file.writelines((b"\n", line))  # a line that a crash cut short ends here
+                    return
+            write_atomic(self._path, b"\n".join(_trimmed(self._lines([line]))))
 
     def lines(self) -> list[bytes]:
         """Newest first, without repeats. `parsed` reads one."""

@@ -24,7 +24,12 @@ _AFTER_PUNCTUATION = r"(?<![^\x00-@\[-`{-~])[^\x00-\x7f]"  # an accent here is o
 
 def scrub(text: str) -> str:
     """Replace half surrogate pairs, which can be neither saved nor sent."""
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    try:
+        if not text.isascii():
+            text.encode()  # several times faster than searching for one
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def disarm(text: str) -> str:

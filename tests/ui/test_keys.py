@@ -245,6 +245,17 @@ def test_a_long_paste_in_many_reads_is_one_insertion_and_sends_nothing(app, serv
     assert prompts(server) == ["\n".join([*lines, ""])]
 
 
+def test_keys_behind_a_huge_paste_wait_for_it(app, server):
+    server.script("Got it.")
+    screen = app()
+    screen.send("a")
+    shows(screen, "a")
+    screen.send(" \x1b[200~" + "一行\r\n" * 150_000 + "\x1b[201~b\r")
+    screen.wait_for("Got it.")
+    text = server.requests[0]["messages"][-1]["content"]
+    assert (text.count("一行\n"), text.replace("一行\n", "")) == (150_000, "a b")
+
+
 def test_a_paste_is_cut_out_whole_wherever_the_reads_fall():
     data = b"a" + PASTE_START + b"x\ry" + PASTE_END + b"b"
     for first in range(len(data)):
