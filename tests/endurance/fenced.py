@@ -4,7 +4,8 @@
 
 It can write only under SCRATCH, start only the programs in SCRATCH/bin, and connect only to PORT on
 loopback. A bad row goes to SCRATCH/faults. The key PING is answered with PONG and what is going on,
-and CLEAR empties the draft in any mode of the editor.
+and CLEAR empties the draft in any mode of the editor. SCRATCH/seen names each command that ran and
+each panel that got a key.
 """
 
 import errno
@@ -44,7 +45,6 @@ def fence(scratch, port):
 
 
 def witness(scratch):
-    from moqi.chat.modals import Modals
     from moqi.commands.services import Services
     from moqi.commands.table import COMMANDS
     from moqi.render.painter import MARGIN, MARGIN_BAR
@@ -52,7 +52,7 @@ def witness(scratch):
     from moqi.ui.screen import Screen
     from tests.endurance.hostile import row_fault
 
-    draw, keypress, ask, run = Screen.draw_screen, Root.keypress, Modals.ask, Services.run
+    draw, keypress, run = Screen.draw_screen, Root.keypress, Services.run
 
     def note(file, line):
         with open(f"{scratch}/{file}", "a", errors="backslashreplace") as notes:
@@ -73,13 +73,11 @@ def witness(scratch):
         if key == "f19":
             return get("composer").clear()
         if key != "f20":
+            if top := get("modals").top:
+                note("seen", type(top).__name__)
             return keypress(self, size, key)
         state = f"{get('transcript').running:d}{bool(get('modals').top):d}"
         return get("terminal").write(f"{PONG.decode()}{state}\x1b\\")
-
-    def asking(self, modal, **how):
-        note("seen", type(modal).__name__)
-        return ask(self, modal, **how)
 
     def running(self, handler, /, **given):
         for command in COMMANDS.values():
@@ -87,12 +85,7 @@ def witness(scratch):
                 note("seen", f"/{command.name}")
         return run(self, handler, **given)
 
-    Screen.draw_screen, Root.keypress, Modals.ask, Services.run = (
-        checked,
-        answering,
-        asking,
-        running,
-    )
+    Screen.draw_screen, Root.keypress, Services.run = checked, answering, running
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import random
 import re
 import shlex
@@ -49,6 +50,7 @@ ARGUMENTS = (
     "session",
     "--sessions w",
     "1",
+    "99",
 )
 NUMBERS = ("", "0", "1", "2", "5", "13", "27", "97", "155", "8238", "55296", "1114112", "9" * 30)
 _PONG = re.compile(re.escape(PONG) + rb"(\d)(\d)")
@@ -150,6 +152,13 @@ def furnish(scratch, chance):
     return work, names
 
 
+def open_undo(screen, hands):
+    """Left to chance, `/undo` hardly ever finds the app idle after an edit."""
+    screen.until(lambda: screen.ping() == (False, False), "the turn to end")
+    screen.send(hands.line("/undo"))
+    screen.until(lambda: screen.ping() == (False, True), "the undo's preview")
+
+
 def batter(screen, hands, count, tally):
     """Send up to `count` inputs, stopping early if they make the app quit."""
     chance, window, end = hands.chance, (100, 30), tally["inputs"] + count
@@ -183,7 +192,8 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
     model = random.Random(chance.random())
     server.otherwise = lambda _: hostile.reply(model, names)
     job = ("bash", {"command": hostile.text(chance), "background": True})
-    server.script(Reply(calls=[job, ("write", {"path": "new.md", "content": "w"})]))
+    edit = ("write", {"path": "new.md", "content": hostile.markdown(chance, 100)})
+    server.script(Reply(calls=[job, edit]), "Edited.")
     flags = FLAGS[round % len(FLAGS)]
     argv = [sys.executable, "-m", "tests.endurance.fenced", scratch, str(server.server_port)]
     argv += ["--base-url", server.url, "--model", "test-model", *flags]
@@ -194,6 +204,11 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
     hands, tally, total = Hands(chance), collections.Counter(), size(400, 2500)
 
     while tally["inputs"] < total:
+        if tally["starts"]:  # the app then starts by asking whether to trust it
+            server_table = {"command": "sh", "args": [hostile.markdown(chance, 100)]}
+            servers = {"mcpServers": {hostile.text(chance): server_table}}
+            text = json.dumps(servers, ensure_ascii=False, indent=1)
+            (work / ".mcp.json").write_text(text, errors="replace")
         screen = Pinged(argv, work, env=env, echo=False)
         tally["starts"] += 1
         try:
@@ -201,7 +216,9 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
             if tally["starts"] == 1:
                 screen.say("Leave a job to list and an edit to undo.")
                 screen.until(lambda: len(server.requests) > ("full" in flags), "the first step")
-            batter(screen, hands, total - tally["inputs"], tally)
+                if "full" in flags and not disk:
+                    open_undo(screen, hands)
+            batter(screen, hands, min(total - tally["inputs"], total // 2), tally)
             status = screen.quit()
             assert read(scratch / "home/crash.log") == ""
             assert status == 0, screen.output[-2000:]
@@ -218,7 +235,9 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
     assert not read(scratch / "faults").splitlines()[:5]
     assert not server.rejections
     assert tally["during_a_turn"] and tally["in_a_modal"]
-    print("storm", dict(tally), *sorted(set(read(scratch / "seen").split())))
+    seen = set(read(scratch / "seen").split())
+    assert "Decision" in seen
+    print("storm", dict(tally), *sorted(seen))
 
 
 def read(path):
