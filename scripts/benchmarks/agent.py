@@ -1,62 +1,73 @@
-"""moqi's own cost for each tool step, early and late in a long task. Scale 1 is 500 steps.
+"""moqi's own cost for each tool step, early and late in a long task. Scale 1 is step 500.
 
 A step is a streamed reply with a `read` call, the gate, the read of a 1 KB file, the log, and the
-next request. The cost is this process's CPU time; the model server runs in another.
+next request. The steps before those that are timed are resumed from a log. The cost is this
+process's CPU time; the model server runs in another.
 """
 
 import asyncio
 import itertools
 import multiprocessing
-import os
 import statistics
 import tempfile
 import time
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
-from unittest import mock
 
 from moqi.api import open_session
+from moqi.protocol.base import to_json
 from moqi.protocol.events import TurnEnded
-from moqi.protocol.messages import ToolResult
+from moqi.protocol.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
+from moqi.store.journal import Journal
 from scripts.benchmarks import Figure
-from tests.support.model_server import MODEL, ModelServer, Reply
+from scripts.benchmarks.rig import Server
+from tests.support.model_server import MODEL, Reply
 
-AROUND = 4  # a figure is the median of the steps this near to the one that it names
+STEPS = 60  # a figure is the median of this many
 
 
 def measure(scale: int) -> Iterator[Figure]:
-    late = 500 * scale
-    steps = late + AROUND + 1
     with tempfile.TemporaryDirectory() as folder:
-        for step in range(steps):
+        for step in range(STEPS):
             Path(folder, f"{step}.py").write_text(f"value_{step} = compute({step})\n" * 40)
         for api in ("chat", "responses", "messages"):
-            with mock.patch.dict(os.environ, MOQI_HOME=f"{folder}/home"):
-                costs = _costs(folder, api, steps)
-            for step in (5, late):
-                near = costs[step - 1 - AROUND : step + AROUND]
-                yield f"{api}: overhead at step {step}", statistics.median(near) * 1000, "ms"
+            for done in (0, 500 * scale):
+                name = f"step {done:,}" if done else "the first steps"
+                cost = statistics.median(_costs(folder, api, _stored(folder, done)))
+                yield f"{api}: overhead at {name}", cost * 1000, "ms"
 
 
-def _costs(folder: str, api: str, steps: int) -> list[float]:
+def _stored(folder: str, steps: int) -> str:
+    journal = Journal.create(folder)
+    journal.emit(UserMessage("Read every file."))
+    for step in range(steps):
+        call = ToolCall(f"call_{step}", "read", to_json({"path": f"{step}.py"}).decode())
+        lines = (f"{line}\tvalue_{step} = compute({step})\n" for line in range(1, 41))
+        journal.emit(AssistantMessage([Text("Next."), call]))
+        journal.emit(ToolResult(call.id, "".join(lines)))
+    journal.close()
+    return journal.id
+
+
+def _costs(folder: str, api: str, session: str) -> list[float]:
     ours, theirs = multiprocessing.Pipe()
-    server = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs, steps))
+    server = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs,))
     server.start()
     try:
-        marks = asyncio.run(_task(folder, ours.recv(), api))
+        marks = asyncio.run(_task(folder, ours.recv(), api, session))
     finally:
         ours.send("stop")
         server.join()
     return [after - before for before, after in itertools.pairwise(marks)]
 
 
-async def _task(folder: str, url: str, api: str) -> list[float]:
+async def _task(folder: str, url: str, api: str, resume: str) -> list[float]:
     marks = []
     async with open_session(
-        folder, base_url=url, model=MODEL, api=api, context_limit=10**8
+        folder, base_url=url, model=MODEL, api=api, context_limit=10**8, resume=resume
     ) as session:
-        async for event in session.send("Read every file."):
+        async for event in session.send("Go on."):
             if isinstance(event, ToolResult):
                 assert not event.failed, event.text
                 marks.append(time.process_time())
@@ -65,16 +76,10 @@ async def _task(folder: str, url: str, api: str) -> list[float]:
     return marks
 
 
-class _Server(ModelServer):
-    """It neither keeps nor checks requests, which would take far longer than the task."""
-
-    def take(self, api, data, headers):
-        return self.replies.pop()
-
-
-def _serve(parent: Connection, steps: int) -> None:
-    with _Server() as server:
-        reads = (Reply("Next.", calls=[("read", {"path": f"{n}.py"})]) for n in range(steps))
-        server.replies = [Reply("Done."), *reads]
+def _serve(parent: Connection) -> None:
+    with Server() as server:
+        server.replies = [
+            Reply("Next.", calls=[("read", {"path": f"{n}.py"})]) for n in range(STEPS)
+        ]
         parent.send(server.url)
         parent.recv()

@@ -1,5 +1,6 @@
 """Moving about a long session, in CPU time, from the change to the bytes for the terminal."""
 
+import asyncio
 import random
 import statistics
 import time
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from moqi.chat.highlights import marked_rows
 from moqi.chat.transcript import Transcript
 from moqi.chat.viewport import Viewport
-from moqi.commands.reading import start_search
+from moqi.commands.reading import find_next, start_search
 from moqi.config.theme import DEFAULT, load_theme
 from moqi.protocol.base import Event
 from moqi.protocol.cards import ReadCard
@@ -19,9 +20,16 @@ from moqi.render.markdown.document import warm
 from moqi.render.painter import Frame, Painter
 from moqi.render.palette import TRUECOLOR, Palette
 from scripts.benchmarks import Figure
+from scripts.benchmarks.stalls import TICK, Gauge
 from tests.support.markdown import function, reply, sentence
 
 WIDTH, HEIGHT = 158, 50
+FINDS = {
+    "find, no match": "absent",
+    "find in Chinese": "回滚",
+    "find a common word": "Queue",
+    "next match": "",
+}
 
 
 def session(messages: int) -> Iterator[Event]:
@@ -64,15 +72,23 @@ def measure(scale: int) -> Iterator[Figure]:
         nonlocal cells
         cells = WIDTH - 49 + step
 
-    def next_match(_: int) -> None:
-        assert viewport.marks.search
-        viewport.marks.search.step(1)
+    async def finding() -> list[Figure]:
+        figures, gauge = [], Gauge()
+        gauge.watch()
+        for name, query in FINDS.items():
+            times = []
+            for _ in range(3 if query else 20):
+                started = time.process_time()
+                await (start_search(viewport, query) if query else find_next(viewport))
+                draw()
+                times.append((time.process_time() - started) * 1000)
+                await asyncio.sleep(2 * TICK)
+            name += f" (longest stall {gauge.take_ms():.0f} ms)"
+            figures.append((name, statistics.median(times), "ms"))
+        return figures
 
     draw()
     yield from timed("page up", lambda _: viewport.scroll(1 - HEIGHT), 200)
     yield from timed("resize", resize, 50)
     yield from timed("theme switch", lambda n: setattr(painter, "palette", palettes[~n % 2]), 20)
-    yield from timed("find, no match", lambda _: start_search(viewport, "absent"), 5)
-    yield from timed("find in Chinese", lambda _: start_search(viewport, "回滚"), 5)
-    yield from timed("find a common word", lambda _: start_search(viewport, "Queue"), 5)
-    yield from timed("next match", next_match, 20)
+    yield from asyncio.run(finding())

@@ -13,8 +13,6 @@ from functools import partial
 from pathlib import Path
 from unittest import mock
 
-from moqi.protocol.events import ToolStarted, TurnEnded, TurnStarted
-from moqi.protocol.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
 from moqi.protocol.model import TextDelta
 from moqi.store.journal import Journal
 from moqi.store.listing import newest
@@ -22,10 +20,9 @@ from moqi.store.paths import log_path
 from moqi.store.search import search
 from moqi.store.summaries import summaries
 from scripts.benchmarks import Figure
+from scripts.benchmarks.rig import WORDS, make_session
 from tests.support.model_server import ModelServer, Reply
 from tests.support.terminal import MOQI, Terminal
-
-WORDS = """the build fails when a Config file has no index so rebuild it 部署 测试 环境""".split()
 
 
 def measure(scale: int) -> Iterator[Figure]:
@@ -38,29 +35,6 @@ def measure(scale: int) -> Iterator[Figure]:
                 yield from _start_up(flags, work, Path(folder, "empty"))
                 yield from _pickers(flags, work)
                 yield from _nine_tabs(flags, Path(tempfile.mkdtemp(dir=folder)))
-
-
-def make_session(cwd: str, turns: int, first: str = "") -> str:
-    """About 10 KB a turn."""
-    rng = random.Random(turns)
-
-    def words(count: int) -> str:
-        return " ".join(rng.choices(WORDS, k=count))
-
-    journal = Journal.create(cwd)
-    for n in range(turns):
-        for event in (
-            UserMessage(first + words(20)),
-            TurnStarted(),
-            AssistantMessage([Text(words(30)), ToolCall(f"c{n}", "read", '{"path":"a.py"}')]),
-            ToolStarted(f"c{n}", "read", "a.py"),
-            ToolResult(f"c{n}", words(1400)),
-            AssistantMessage([Text("\n".join(words(20) for _ in range(20)))]),
-            TurnEnded("done"),
-        ):
-            journal.emit(event)
-    journal.close()
-    return journal.id
 
 
 def _fill(cwd: str, count: int) -> None:

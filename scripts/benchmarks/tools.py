@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scripts.benchmarks import Figure
+from scripts.benchmarks.stalls import Gauge
 from tests.support.tools import Hands
 
 FILES = 10_000
 LINES = 10_000
 FLOOD_MB = 50
-RUNS = 5
+RUNS = 3
 
 
 def measure(scale: int) -> Iterator[Figure]:
@@ -44,9 +45,9 @@ async def _figures(work: Path, scale: int) -> list[Figure]:
             {"command": f"yes 中文 | head -c {flood}000000"},
         ),
     ]
-    figures, stalls = [], [0.0]
+    figures, gauge = [], Gauge()
     async with Hands(work) as hands:
-        watching = asyncio.create_task(_watch_loop(stalls))
+        gauge.watch()
         for name, tool, arguments in cases:
             times = []
             for _ in range(RUNS):
@@ -55,13 +56,6 @@ async def _figures(work: Path, scale: int) -> list[Figure]:
                 outcome = await hands.call(tool, **arguments)
                 times.append(time.perf_counter() - start)
                 assert not outcome.failed, outcome.text
+            name += f" (longest stall {await gauge.after():.0f} ms)"
             figures.append((name, statistics.median(times) * 1000, "ms"))
-        watching.cancel()
-    return [*figures, ("longest stall of the loop in all of these", max(stalls) * 1000, "ms")]
-
-
-async def _watch_loop(stalls: list[float]) -> None:
-    while True:
-        start = time.perf_counter()
-        await asyncio.sleep(0.005)
-        stalls.append(time.perf_counter() - start - 0.005)
+    return figures

@@ -1,0 +1,100 @@
+"""The app's commands and keys on a long session, each used once, so imports count.
+
+Scale 1 is 100 turns (1 MB), a turn that edits 10 files of 1,000 lines, and a paste of 1 MB.
+Each has the time until the app has nothing left to do, and the longest stall of its loop.
+"""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from scripts.benchmarks import Figure
+from scripts.benchmarks.rig import Server, gauged, make_session
+from tests.support.model_server import Reply
+from tests.support.terminal import encode_key
+
+
+class Step(NamedTuple):
+    name: str
+    keys: str
+    shows: str = ""  # proof that it worked
+    typed: str = ""  # beforehand, and not timed
+    stays: bool = False  # what it opens is left open for the next step
+
+
+def command(text: str, shows: str = "", stays: bool = False) -> Step:
+    return Step(f"`{text}`", "\r", shows, text, stays)
+
+
+def key(name: str, what: str, shows: str = "", stays: bool = False) -> Step:
+    return Step(f"`{name}`: {what}", encode_key(name, kitty=True), shows, stays=stays)
+
+
+def steps(session: str, scale: int) -> list[Step]:
+    paste = "\x1b[200~" + "a line of a log, 一行\r" * (40_000 * scale) + "\x1b[201~"
+    panels = """help model effort theme settings permissions lang usage about skills mcp jobs
+    subagents agent sessions fleet login resume output doctor""".split()
+    return [
+        command(f"/resume {session}", "rebuild"),
+        Step("the first prompt", "\r", "Done.", "Go on."),
+        Step("a turn that edits files", "\r", "Edited.", "Edit them."),
+        *(command(f"/{name}") for name in panels),
+        *map(command, ("/theme nord", "/rename Long", "/copy", "/copy code", "/copy all")),
+        command("/find rebuild", "1/", stays=True),
+        key("n", "next match", "2/"),
+        command("/find absent"),
+        key("ctrl+o", "tool output"),
+        key("ctrl+home", "the start"),
+        key("pgdn", "a page"),
+        key("ctrl+g", "the end"),
+        key("alt+up", "select a turn"),
+        Step("`f2`: the actions", "\x1bOQ"),
+        command("/export out.md", "out.md"),
+        command("/export out.html", "out.html"),
+        command("/diff", "-100"),
+        command("/undo", "Restore", stays=True),
+        key("1", "restore the files", "Restored"),
+        command("!seq 100000", "100000"),
+        command("/btw Why?", "Done."),
+        command("/fork", "↳"),
+        command("/tree"),
+        key("alt+1", "another tab"),
+        command("/rewind", stays=True),
+        key("enter", "rewind", "Edit them."),
+        key("ctrl+c", "clear the draft"),
+        command("/compact", "ompacted"),
+        command("/close"),
+        command("/new"),
+        Step("a paste", paste, "[Pasted"),
+        Step("sending the paste", "\r", "Done."),
+        key("up", "recall the paste", "[Pasted"),
+        key("ctrl+c", "clear the paste"),
+    ]
+
+
+def edits(work: Path, count: int) -> Reply:
+    """A tenth of the lines of each file."""
+    for number in range(count):
+        lines = (f"value_{n} = {'other' if n % 10 else 'old'}({number})\n" for n in range(1000))
+        (work / f"{number}.py").write_text("".join(lines))
+    change = {"old_text": "old", "new_text": "new", "replace_all": True}
+    return Reply(calls=[("edit", {"path": f"{n}.py", **change}) for n in range(count)])
+
+
+def measure(scale: int) -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as folder, Server() as server:
+        work = Path(folder).resolve()
+        session = make_session(str(work), 100 * scale)
+        server.stand_in_for_local_providers()
+        server.replies = [Reply("Edited."), edits(work, 10 * scale), Reply("Done.")]
+        with gauged([*server.flags, "--no-vim", "--permissions", "full"], work) as app:
+            for step in steps(session, scale):
+                if step.typed:
+                    app.paste(step.typed)
+                    app.settle()
+                took, stall = app.time(step.keys, step.shows)
+                yield f"{step.name} (longest stall {stall:.0f} ms)", took, "ms"
+                if not step.stays:
+                    app.send(encode_key("esc", kitty=True))
+                    app.settle()
