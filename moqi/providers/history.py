@@ -103,13 +103,13 @@ class History:
         self.tokens = 0  # an estimate, for the messages
         self.encoded = Encoded()
         self._audience = audience
-        self._messages: list[Message] = []
+        self.messages: list[Message] = []
         self._turns: list[Turn] = []
         self._unanswered: dict[str, Call] = {}
         self._ids: set[str] = set()
 
     def leads_to(self, messages: list[Message], audience: Audience) -> bool:
-        known = self._messages
+        known = self.messages
         is_prefix = len(known) <= len(messages) and all(map(operator.is_, known, messages))
         return is_prefix and audience == self._audience
 
@@ -118,7 +118,7 @@ class History:
 
         No two user turns are adjacent, and a model turn follows another only after its calls.
         """
-        for message in messages[len(self._messages) :]:
+        for message in messages[len(self.messages) :]:
             self._add(message)
         turns = list(self._turns)
         _prompt_if_needed(turns)
@@ -138,7 +138,7 @@ class History:
                     self.encoded = Encoded()  # a late result changes an earlier turn
         else:
             _add_user(self._turns, _user_turn(message, self._audience))
-        self._messages.append(message)
+        self.messages.append(message)
         self.tokens += estimate_message(message)
 
 

@@ -4,6 +4,7 @@ Presets and lists are never complete. When a service refuses a feature, `adapt` 
 without it, so that one image or one stale signature cannot block a session for good.
 """
 
+import asyncio
 import re
 import time
 
@@ -18,12 +19,13 @@ from moqi.providers.failures import Failure
 from moqi.providers.history import Audience, History
 from moqi.providers.presets import Facts, Provider, overlay
 from moqi.providers.tokens import estimate
-from moqi.providers.wire import Ask
+from moqi.providers.wire import Ask, Wire
 from moqi.text.language import t
 
 NO_TOOLS = "You have no tools in this session. Answer in words, and do not pretend to run any."
 USUAL_CAP = 16_384  # for Messages, which demands a cap, when the model's own is unknown
 LEAST_CAP = 1024
+SLICE = 400  # messages
 HISTORIES = 10  # a session, its side requests, and the subagents that may run at once
 
 _UNSUPPORTED = re.compile(r"support|requires")  # some servers say this with a 404 or a 500
@@ -99,6 +101,16 @@ class Profile:
             effort_settings(provider, effort_field, request.effort, info.efforts) | provider.body,
             self._cap(request, history.tokens, info.context),
         )
+
+    async def catch_up(self, request: Request, wire: Wire, emit: Emit) -> None:
+        """Encode a long history that is new here, as after a resume, a slice at a time."""
+        history, messages = self._histories.get(request.session_id), request.messages
+        known = history.messages if history else []
+        start = len(known) if known[:1] == messages[:1] else 0
+        for end in range(start + SLICE, len(messages), SLICE):
+            so_far = structs.replace(request, messages=messages[:end])
+            wire.body(self.ask(so_far, wire.effort_field, emit))
+            await asyncio.sleep(0)
 
     def adapt(self, failure: Failure, request: Request, emit: Emit) -> bool:
         """Change what the service complains of. False if it names nothing left to change."""

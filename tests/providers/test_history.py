@@ -1,5 +1,6 @@
 """Whatever the log holds, the request is one that the strictest service accepts."""
 
+import asyncio
 import base64
 import gc
 import json
@@ -162,6 +163,29 @@ def test_a_step_encodes_only_what_is_new(api):
         assert all(old is new for old, new in zip(before, encoded, strict=False))
         assert to_json(body).decode().count("\ufffd") == step + 2
         before = encoded
+
+
+@every_api
+def test_a_resumed_history_is_caught_up_with_in_slices(api, monkeypatch):
+    monkeypatch.setattr("moqi.providers.profile.SLICE", 7)
+    wire, provider = WIRES[api], Provider(name="p", base_url="", api=api)
+    request, profile = Request("s", [UserMessage("Go")]), Profile(provider, "m", None)
+    for step in map(str, range(50)):
+        request.messages += [AssistantMessage([ToolCall(step, "a", "{}")]), ToolResult(step, step)]
+
+    async def pauses():
+        work, count = asyncio.create_task(profile.catch_up(request, wire, print)), -1
+        while not work.done():
+            await asyncio.sleep(0)
+            count += 1
+        return count
+
+    assert (run(pauses()), run(pauses())) == (14, 0)
+    sliced, whole = (
+        to_json(wire.body(each.ask(request, wire.effort_field, print)))
+        for each in (profile, Profile(provider, "m", None))
+    )
+    assert sliced == whole
 
 
 def test_a_body_that_was_sent_is_freed_without_the_collector(server):
