@@ -103,8 +103,17 @@ async def _explain_tmux(tab: Tab) -> None:
 
 
 async def _paste_long(composer: Composer, text: str) -> None:
-    """Replies go on streaming between reading it, tidying it and saving it."""
-    composer.paste_normalized(await asyncio.to_thread(normalized, text))
+    """It is tidied a piece at a time, so that replies go on streaming."""
+    pieces, start = [], 0
+    while start < len(text):
+        end = start + _LONG_PASTE
+        end += text[end - 1 : end + 1] == "\r\n"
+        pieces.append(normalized(text[start:end]))
+        start = end
+        await asyncio.sleep(0)
+    whole = "".join(pieces)
+    await asyncio.sleep(0.001)  # a turn for input and timers, before it is saved
+    composer.paste_normalized(whole)
 
 
 @service

@@ -6,15 +6,19 @@ holds a lock on its file; a file that nobody holds was left behind, and waits to
 
 import contextlib
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from moqi.host.files import make_private_folder, newest_first, place, private_opener, try_lock
 from moqi.store.paths import folder_key, new_id
 from moqi.store.prompts import Draft, Held
 from moqi.store.records import UNDECODABLE
+
+PIECE = 20_000  # characters
 
 
 class Edit(msgspec.Struct, omit_defaults=True):
@@ -69,7 +73,15 @@ class DraftFile:
 
 
 def _write(file: BinaryIO, edit: Edit) -> None:
-    file.writelines((msgspec.json.encode(edit), b"\n"))
+    """A long paste gets an `Edit` of its own, encoded in pieces. Encoding it whole would take
+    several times its size in new memory, which costs more than the writing."""
+    encode, rest = msgspec.json.encode, dict(edit.held)
+    for token, held in edit.held.items():
+        if isinstance(held, str) and len(held) > PIECE:
+            pieces = (encode(held[at : at + PIECE])[1:-1] for at in range(0, len(held), PIECE))
+            file.writelines(chain([b'{"held":{%b:"' % encode(token)], pieces, [b'"}}\n']))
+            del rest[token]
+    file.write(encode(replace(edit, held=rest) if edit.held else edit) + b"\n")
     file.flush()
 
 

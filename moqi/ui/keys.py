@@ -51,7 +51,7 @@ class PasteCutter:
     to decode. Decoded as keys, a paste is ten times slower and its newlines would send it."""
 
     def __init__(self) -> None:
-        self.pastes: deque[bytes] = deque()  # one for each start mark that `feed` has returned
+        self.pastes: deque[bytearray] = deque()  # one for each start mark that `feed` has returned
         self._open: bytearray | None = None
         self._tail = b""  # of the keys passed on, which may be the first bytes of a start mark
 
@@ -84,6 +84,6 @@ class PasteCutter:
 
     def close(self) -> bytes:
         """End the open paste, also when its end mark never came."""
-        self.pastes.append(bytes(self._open or b""))
+        self.pastes.append(self._open or bytearray())
         self._open = None
         return PASTE_START

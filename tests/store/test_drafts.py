@@ -45,6 +45,14 @@ def test_the_disk_holds_the_draft_after_every_key(tmp_path, monkeypatch):
         assert after_a_crash(tmp_path).expanded == composer.expanded
 
 
+def test_a_paste_that_is_written_in_pieces_comes_back_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("moqi.store.drafts.PIECE", 7)
+    composer = kept_composer()
+    for text in ('"quoted" \\ 一行 😀\t\x1b\n' * 50, "between", "line\n" * 21):
+        composer.paste(text)
+        assert after_a_crash(tmp_path).expanded == composer.expanded
+
+
 def test_a_torn_last_edit_costs_only_that_edit(tmp_path):
     composer = kept_composer()
     for key in "abc":

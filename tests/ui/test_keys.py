@@ -250,10 +250,11 @@ def test_keys_behind_a_huge_paste_wait_for_it(app, server):
     screen = app()
     screen.send("a")
     shows(screen, "a")
-    screen.send(" \x1b[200~" + "一行\r\n" * 150_000 + "\x1b[201~b\r")
+    # The `>` puts a CRLF across the first cut.
+    screen.send(" \x1b[200~>" + "一行\r\n" * 150_000 + "\x1b[201~b\r")
     screen.wait_for("Got it.")
     text = server.requests[0]["messages"][-1]["content"]
-    assert (text.count("一行\n"), text.replace("一行\n", "")) == (150_000, "a b")
+    assert (text.count("一行\n"), text.replace("一行\n", "")) == (150_000, "a >b")
 
 
 def test_a_paste_is_cut_out_whole_wherever_the_reads_fall():
