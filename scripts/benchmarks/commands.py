@@ -1,9 +1,14 @@
 """The app's commands and keys on a long session, each used once, so imports count.
 
-Scale 1 is 100 turns (1 MB), a turn that edits 10 files of 1,000 lines, and a paste of 1 MB.
+Scale 1 is 100 turns (1 MB), a turn that edits 10 files of 1,000 lines, a reply of 100 kB, two
+subagents and a paste of 1 MB.
 Each has the time until the app has nothing left to do, and the longest stall of its loop.
 """
 
+import json
+import os
+import random
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +16,8 @@ from typing import NamedTuple
 
 from scripts.benchmarks import Figure
 from scripts.benchmarks.rig import Server, gauged, make_session
+from tests.support import acp_agent
+from tests.support.markdown import reply
 from tests.support.model_server import Reply
 from tests.support.terminal import encode_key
 
@@ -36,7 +43,7 @@ def steps(session: str, scale: int) -> list[Step]:
     panels = """help model effort theme settings permissions lang usage about skills mcp jobs
     subagents agent sessions fleet login resume output doctor""".split()
     return [
-        command(f"/resume {session}", "rebuild"),
+        Step("`/resume ID`", "\r", "rebuild", f"/resume {session}"),
         Step("the first prompt", "\r", "Done.", "Go on."),
         Step("a turn that edits files", "\r", "Edited.", "Edit them."),
         *(command(f"/{name}") for name in panels),
@@ -66,10 +73,29 @@ def steps(session: str, scale: int) -> list[Step]:
         command("/compact", "ompacted"),
         command("/close"),
         command("/new"),
+        Step("a long reply", "\r", "The end.", "Write a lot."),
+        Step("a turn with subagents", "\r", "Reported.", "Ask them."),
+        command("/new"),
         Step("a paste", paste, "[Pasted"),
         Step("sending the paste", "\r", "Done."),
         key("up", "recall the paste", "[Pasted"),
         key("ctrl+c", "clear the paste"),
+        command("/agent echo", "echo"),
+        Step("a long reply from another agent", "\r", "The end.", long_reply(scale)),
+    ]
+
+
+def long_reply(scale: int) -> str:
+    return reply(random.Random(1), 100_000 * scale) + "\n\nThe end."
+
+
+def script(work: Path, scale: int) -> list[Reply]:
+    """The model's side of the steps."""
+    aides = [("subagent", {"prompt": f"Task {n}."}) for n in range(2 * scale)]
+    done = Reply("Done.")
+    return [
+        *(done, edits(work, 10 * scale), Reply("Edited."), done, done),
+        *(Reply(long_reply(scale)), Reply(calls=aides), *[done] * len(aides), Reply("Reported.")),
     ]
 
 
@@ -87,7 +113,12 @@ def measure(scale: int) -> Iterator[Figure]:
         work = Path(folder).resolve()
         session = make_session(str(work), 100 * scale)
         server.stand_in_for_local_providers()
-        server.replies = [Reply("Edited."), edits(work, 10 * scale), Reply("Done.")]
+        server.replies = script(work, scale)[::-1]
+        with Path(os.environ["MOQI_HOME"], "config.toml").open("a") as config:
+            config.write(
+                f"[agents.echo]\ncommand = {json.dumps([sys.executable, acp_agent.__file__])}\n"
+            )
+            config.write(f"env.ACP_LOG = '{os.devnull}'\n")
         with gauged([*server.flags, "--no-vim", "--permissions", "full"], work) as app:
             for step in steps(session, scale):
                 if step.typed:

@@ -22,6 +22,7 @@ from tests.support.terminal import MOQI, Terminal
 WORDS = """src lib core utils server client model view render parser config test index main api
 store widget session handler request 文档 service common internal schema""".split()
 QUERIES = ["main", "srvhand", "parser_config", "e", "sessionstore", "文档", "zzz", "core/ren"]
+VIM = ["gg", "}", "dd", "u", "yG", "p", "u", "gg>G", "u", "gggUG", "u", "/dog\r", "gg100w", "G"]
 LINE = "the quick brown fox jumps over the lazy dog 42\n"
 
 
@@ -93,6 +94,14 @@ def measure(scale: int) -> Iterator[Figure]:
             pastes.append(answer(screen, f"\x1b[200~{text}\x1b[201~".encode()))
             screen.wait_for("[Pasted")
         yield from figures(f"a paste of {scale} MB", pastes)
+
+        screen.press("ctrl+c")
+        screen.paste(LINE * lines)
+        screen.press("ctrl+o", "esc")
+        settle(screen)
+        edits = [answer(screen, keys.encode()) for keys in VIM]
+        yield from figures(f"a vim command on {lines:,} lines", edits)
+        screen.send("ggcG")
 
         make_tree(Path(work), paths)
         keys = []

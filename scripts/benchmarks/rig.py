@@ -9,8 +9,6 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import psutil
-
 from moqi.protocol.events import ToolStarted, TurnEnded, TurnStarted
 from moqi.protocol.messages import AssistantMessage, Text, ToolCall, ToolResult, UserMessage
 from moqi.store.journal import Journal
@@ -73,10 +71,8 @@ class Gauged(Terminal):
         super().__init__(argv, work, env={"PYTHONPATH": ROOT})
 
     def settle(self) -> None:
-        process = psutil.Process(self.process.pid)
         self.pause(QUIET)
-        while time.monotonic() - self.gauge.busy_at < QUIET or process.children():
-            self.pause(0.02)
+        self.until(lambda: time.monotonic() - self.gauge.busy_at > QUIET, "the app to rest")
 
     def time(self, keys: str, shows: str = "") -> tuple[float, float]:
         """Milliseconds until the work that the keys begin is done, and its longest stall."""
