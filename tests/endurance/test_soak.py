@@ -22,7 +22,7 @@ from tests.support.tools import Hands
 
 TURNS = size(150, 5000)
 WARM = 50  # turns, by which every library has been imported
-PER_TURN = 12_000  # bytes. A turn stores about 2,500, and the transcript keeps it all.
+PER_TURN = 6_000  # bytes. A turn stores about 2,500, and the transcript keeps it all.
 SLACK = 8_000_000
 
 
