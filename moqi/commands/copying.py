@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import asyncio
+import re
 from typing import TYPE_CHECKING
 
 from moqi.chat.flash import Flash
@@ -29,7 +31,7 @@ async def copy_text(text: str, terminal: Terminal, flash: Flash) -> None:
     """For any handler: `run(copy_text, text=...)`."""
     from moqi.host import clipboard
 
-    if not (text := disarm(text)):
+    if not (text := await asyncio.to_thread(_disarmed, text)):
         raise MoqiError(t("copy.nothing"))
     lines = text.rstrip("\n").count("\n") + 1
     what = t("copy.lines", count=lines) if lines > 1 else t("copy.characters", count=len(text))
@@ -42,6 +44,11 @@ async def copy_text(text: str, terminal: Terminal, flash: Flash) -> None:
         flash(t("copy.sent", what=what), seconds=8)
     else:
         raise MoqiError(t("copy.too_long"))
+
+
+def _disarmed(text: str) -> str:
+    """Some lines at a time, since one pass over megabytes would hold up every other thread."""
+    return "".join(disarm(lines[0]) for lines in re.finditer(r"(?s).{1,100000}[^\n]*", text))
 
 
 def _kinds() -> list[Item[str]]:
@@ -75,8 +82,6 @@ def copy_selected(viewport: Viewport, run: Call) -> None:
 
 
 async def copy_all(tab: Tab, run: Call) -> None:
-    import asyncio
-
     from moqi.render.export import to_markdown
 
     events, title = list(tab.journal.events), tab.transcript.title

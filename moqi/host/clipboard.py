@@ -51,7 +51,7 @@ async def copy(text: str, write: Callable[[str], object]) -> Copied:
 
 def osc52(text: str) -> str:
     """The sequence that asks the terminal to copy, or "" for too long a text."""
-    if len(data := _encoded(text)) > MAX_OSC52:
+    if len(data := _encoded(text[: MAX_OSC52 + 1])) > MAX_OSC52:
         return ""
     sequence = f"\x1b]52;c;{base64.b64encode(data).decode()}\a"
     # tmux honours the first with `set-clipboard on`, and the second with `allow-passthrough on`.

@@ -71,6 +71,7 @@ class ServedModel:
     ) -> AssistantMessage:
         profile, api = self._profile, endpoint.provider.api
         await self._learn(endpoint)
+        await profile.catch_up(request, WIRES[api], emit)
         ask = profile.ask(request, WIRES[api].effort_field, emit)
         if self._window and self._window.size:
             room = await self._window.room(endpoint, ask)
