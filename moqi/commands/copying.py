@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from typing import TYPE_CHECKING
 
 from moqi.chat.flash import Flash
@@ -17,7 +16,7 @@ from moqi.commands.services import Call
 from moqi.commands.table import action, command
 from moqi.errors import MoqiError
 from moqi.render.entries import Entry, ReplyEntry
-from moqi.text.clean import disarm
+from moqi.text.clean import disarm, in_parts
 from moqi.text.language import t
 from moqi.text.rows import Row, clip
 
@@ -31,7 +30,7 @@ async def copy_text(text: str, terminal: Terminal, flash: Flash) -> None:
     """For any handler: `run(copy_text, text=...)`."""
     from moqi.host import clipboard
 
-    if not (text := await asyncio.to_thread(_disarmed, text)):
+    if not (text := await asyncio.to_thread("".join, map(disarm, in_parts(text)))):
         raise MoqiError(t("copy.nothing"))
     lines = text.rstrip("\n").count("\n") + 1
     what = t("copy.lines", count=lines) if lines > 1 else t("copy.characters", count=len(text))
@@ -44,11 +43,6 @@ async def copy_text(text: str, terminal: Terminal, flash: Flash) -> None:
         flash(t("copy.sent", what=what), seconds=8)
     else:
         raise MoqiError(t("copy.too_long"))
-
-
-def _disarmed(text: str) -> str:
-    """Some lines at a time, since one pass over megabytes would hold up every other thread."""
-    return "".join(disarm(lines[0]) for lines in re.finditer(r"(?s).{1,100000}[^\n]*", text))
 
 
 def _kinds() -> list[Item[str]]:

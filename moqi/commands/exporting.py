@@ -13,6 +13,7 @@ from moqi.errors import MoqiError
 from moqi.protocol.base import Event
 from moqi.protocol.messages import UserMessage
 from moqi.render.entries import NoticeEntry
+from moqi.text.clean import in_parts
 from moqi.text.language import t
 
 _FORMATS = {"": ".md", "md": ".md", "markdown": ".md", "html": ".html"}
@@ -60,4 +61,4 @@ def _write(path: Path, events: list[Event], title: str) -> None:
     if path.exists() and not path.is_file():
         raise ValueError(t("export.not_a_file"))
     write = to_html if path.suffix.lower() in (".html", ".htm") else to_markdown
-    write_atomic(path, write(events, title).encode())
+    write_atomic(path, b"".join(map(str.encode, in_parts(write(events, title)))))

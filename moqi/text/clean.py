@@ -1,6 +1,7 @@
 """Makes text from models, tools and files safe to draw: it stays text."""
 
 import re
+from collections.abc import Iterator
 
 TAB = 4
 
@@ -81,6 +82,15 @@ def _spelled_if_a_mark(found: re.Match[str]) -> str:
 def split_lines(text: str) -> list[str]:
     """The lines, without their `\\n`. A form feed or U+2028 ends none, as for grep and git."""
     return text.removesuffix("\n").split("\n") if text else []
+
+
+def in_parts(text: str) -> Iterator[str]:
+    """Some whole lines at a time, since one call on megabytes holds up every other thread."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + 100_000) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def backticks(text: str, least: int) -> str:

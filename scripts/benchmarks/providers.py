@@ -89,9 +89,13 @@ def _median_lag(arrivals: list[tuple[float, int]]) -> float:
 
 def measure(scale: int) -> Iterator[Figure]:
     for api in WIRES:
-        yield f"{api}: request of 500 steps, 1 MB", _build(api, 500 * scale) * 1000, "ms"
+        yield (
+            f"{api}: request of {500 * scale:,} steps, {scale} MB",
+            _build(api, 500 * scale) * 1000,
+            "ms",
+        )
         spent, _ = asyncio.run(_stream(api, Reply("sixteen letters " * 6000 * scale)))
-        yield f"{api}: burst of 6,000 events", spent * 1000, "ms"
+        yield f"{api}: burst of {6000 * scale:,} events", spent * 1000, "ms"
     spent, arrivals = asyncio.run(_stream("chat", Reply("x" * 600 * scale, delta=1, rate=RATE)))
-    yield "600 events at 400 a second", spent * 1000, "ms"
+    yield f"{600 * scale:,} events at 400 a second", spent * 1000, "ms"
     yield "their median added lag", _median_lag(arrivals) * 1000, "ms"
