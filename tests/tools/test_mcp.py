@@ -249,7 +249,8 @@ def test_without_the_extra_the_fix_is_named(using, monkeypatch):
     monkeypatch.delitem(sys.modules, "moqi.tools.mcp.link", raising=False)
 
     async def scenario(hands):
-        assert "moqi[mcp]" in (await reaches(hands, "s", "failed")).error
+        error = (await reaches(hands, "s", "failed")).error
+        assert "install 'mcp>=" in error and "moqi[" not in error
 
     using(scenario, s=MCP_SERVER)
 
