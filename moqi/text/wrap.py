@@ -87,9 +87,9 @@ def _with_whole_graphemes(spans: Row, whole: str) -> Row:
         end += len(text)
         is_plain = end == len(whole) or whole[end] < "\u0300"
         cut = end if is_plain else _grapheme_start(whole, start, end)
-        if cut > start:
+        if cut > start and end - cut < _LONGEST_GRAPHEME // 2:  # or its true start is out of sight
             mended.append((style, whole[start:cut]))
-        start = cut
+            start = cut
     return tuple(mended)
 
 

@@ -40,3 +40,10 @@ def test_cleaning_leaves_only_text():
     assert (clean(hostile), disarm(hostile)) == ("ab  \ufffd", "ab\t\ufffd")
     assert clean_output("1/3\r3/3\r\nok") == "3/3\nok"
     assert reveal("a\u200b\n") == "a<U+200B>\n"
+
+
+def test_an_endless_chain_of_joined_emoji_is_not_split_between_styles():
+    spans = [(style, "👨\u200d👩\u200d") for style in ("bold", "") * 200]
+    rows = wrap(spans, 20)
+    assert "".join(map(plain, rows)) == plain(spans)
+    assert all(row_width(row) <= 20 for row in rows)
