@@ -32,13 +32,17 @@ class Prompts:
     def add(self, draft: Draft) -> None:
         """On a disk that refuses, the prompt is remembered for this run only."""
         self._own.append(line := msgspec.json.encode(draft))
-        with contextlib.suppress(OSError), locked(self._path):
-            with open(self._path, "ab", opener=private_opener) as file:
-                before = file.tell()
-                if before // _TRIM_EVERY == (before + len(line) + 1) // _TRIM_EVERY:
-                    file.writelines((b"\n", line))  # a line that a crash cut short ends here
+        with (
+            contextlib.suppress(OSError),
+            locked(self._path),
+            open(self._path, "ab", opener=private_opener) as file,
+        ):
+            before = file.tell()
+            if before // _TRIM_EVERY != (before + len(line) + 1) // _TRIM_EVERY:
+                with contextlib.suppress(OSError):  # with no room for a copy, a line may still fit
+                    write_atomic(self._path, b"\n".join(_trimmed(self._lines([line]))))
                     return
-            write_atomic(self._path, b"\n".join(_trimmed(self._lines([line]))))
+            file.writelines((b"\n", line))  # a line that a crash cut short ends here
 
     def lines(self) -> list[bytes]:
         """Newest first, without repeats. `parsed` reads one."""

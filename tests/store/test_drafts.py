@@ -99,3 +99,14 @@ def test_recall_skips_damage_and_repeats_and_keeps_changes(home):
         composer.key(key)
         seen.append(composer.text)
     assert seen == ["d", "a", "a!", "b", "b", "a!", "d", "d"]
+
+
+def test_a_prompt_is_kept_when_there_is_no_room_to_trim_the_history(monkeypatch):
+    def refuse(*_):
+        raise OSError("no space left")
+
+    monkeypatch.setattr("moqi.store.prompts.write_atomic", refuse)
+    drafts = [Draft("first"), Draft("long " * 60_000)]
+    for draft in drafts:
+        Prompts().add(draft)
+    assert [parsed(line) for line in Prompts().lines()] == drafts[::-1]
