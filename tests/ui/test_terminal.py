@@ -43,6 +43,28 @@ def test_an_end_mid_reply_saves_what_had_arrived(app, server, end):
     app("--continue").wait_for("▌ hello", "Half of it")
 
 
+def test_a_terminal_that_fails_before_it_hangs_up_is_no_crash(server, work, home):
+    patch = (
+        "import os\n"
+        "read = os.read\n"
+        "def failing(descriptor, size):\n"
+        "    if (data := read(descriptor, size)) == b'%':\n"
+        "        raise OSError(5, 'Input/output error')\n"
+        "    return data\n"
+        "os.read = failing\n"
+        "from moqi.cli.main import main; main()"
+    )
+    flags = ["--base-url", server.url, "--model", "test-model"]
+    screen = Terminal([sys.executable, "-c", patch, *flags], work).ready()
+    try:
+        screen.send("draft")
+        screen.wait_for("draft")
+        screen.send("%")
+        assert screen.wait_exit() == 0 and not (home / "crash.log").exists()
+    finally:
+        screen.close()
+
+
 def test_ctrl_z_restores_the_terminal_and_fg_repaints(server, work):
     shell = Terminal(["bash", "--norc", "--noediting", "-i"], work, env={"PS1": "$ "})
     try:
