@@ -165,6 +165,7 @@ def gate_and_undo(screen, server, work):
     screen.say("/undo")
     pick(screen, "Cancel")
     screen.until(lambda: (work / "a.txt").read_text() == "one\ntwo\n")
+    screen.wait_for("Restored a.txt")
 
     screen.say("/permissions read-only")
     request = turn(screen, server, "More", call("write", file_path="b", content="1"), "Could not.")
