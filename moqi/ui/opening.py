@@ -6,6 +6,7 @@ composer, and the same painter goes on to draw the app, so the hand-over cannot 
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]
 import _thread
 import os
 import select
@@ -28,6 +29,7 @@ from moqi.ui.output import TerminalOutput
 
 ALTERNATE_SCREEN = "\x1b[?1049h"
 _PASTE_MARKS = ("\x1b[200~", "\x1b[201~")
+_ENDINGS = (_signal.SIGTERM, _signal.SIGHUP)
 
 
 def take_keys() -> None:
@@ -61,12 +63,15 @@ class Opening:
         self.output = TerminalOutput(os.dup(1))  # the app catches what is written to 1 itself
         self.saved_mode = termios.tcgetattr(0)
         self.drawn = False
+        self.signals: list[int] = []  # that came before the app could act on them
         self._branch: Row = ()
         self._typed = bytearray()
         self._echoing = _thread.allocate_lock()
         self._stop: tuple[int, int] | None = None
 
     def show(self) -> None:
+        for number in _ENDINGS:  # by default they would leave the terminal as it is now
+            _signal.signal(number, self._keep_signal)
         take_keys()
         sys.setswitchinterval(0.001)  # the longest that a key waits for another thread
         if self.inline:
@@ -105,6 +110,12 @@ class Opening:
             self.output.flush()
         if os.isatty(0):
             termios.tcsetattr(0, termios.TCSANOW, self.saved_mode)
+        for number in _ENDINGS:
+            if _signal.getsignal(number) == self._keep_signal:  # the app never took over
+                _signal.signal(number, _signal.SIG_DFL)
+
+    def _keep_signal(self, number: int, _: object) -> None:
+        self.signals.append(number)
 
     def _echo(self, stop: int) -> None:
         try:

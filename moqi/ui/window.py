@@ -56,6 +56,8 @@ class TerminalWindow:
         loop.add_signal_handler(signal.SIGHUP, terminal.hung_up)
         loop.add_signal_handler(signal.SIGINT, terminal.interrupted)
         loop.add_signal_handler(RELAYED_INTERRUPT, terminal.stand_in_interrupted)
+        for number in opening.signals:
+            signal.raise_signal(number)
 
     async def show(self, layout: Frames, keys: KeyReceiver, shown: Callable[[], object]) -> None:
         """Run until the user quits, calling `shown` after the first frame. The terminal is
