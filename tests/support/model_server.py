@@ -42,6 +42,7 @@ class Reply:
     drop: bool = False  # hang up after the text, with no end marker
     linger: bool = False  # leave the response open after the end marker
 
+    sent_at: float = 0  # by `time.monotonic`, when the body began to go out
     held: threading.Event = field(default_factory=threading.Event)  # set on reaching `hold`
     abandoned: threading.Event = field(default_factory=threading.Event)  # the client hung up
 
@@ -108,6 +109,7 @@ class Handler(BaseHTTPRequestHandler):
             before, after = [json.dumps(wire_replies.error_body(reply)).encode()], []
         else:
             before, after = wire_replies.events(api, reply)
+        reply.sent_at = time.monotonic()
         self._write(before, reply.rate)
         if reply.hold:
             reply.held.set()

@@ -6,7 +6,6 @@ import os
 import re
 import select
 import signal
-import struct
 import subprocess
 import sys
 import termios
@@ -15,6 +14,7 @@ import time
 import psutil
 import pyte
 
+from tests.support.pseudo_terminal import PseudoTerminal
 from tests.support.waiting import PATIENCE, wait_for
 
 MOQI = [sys.executable, "-m", "moqi"]
@@ -89,37 +89,27 @@ class Screen(pyte.HistoryScreen):
             self.buffer.update(rows)
 
 
-class Terminal:
-    """`answers` maps a query's bytes to the terminal's reply."""
-
+class Terminal(PseudoTerminal):
     def __init__(
         self, argv, cwd, *, size=(100, 30), env=None, kitty=False, answers=None, echo=True
     ):
         self.kitty = kitty
-        self.answers = {b"\x1b[?u": b"\x1b[?0u"} if kitty else {}
-        self.answers |= {**(answers or {}), b"\x1b[c": b"\x1b[?62;22c"}
-        self.output = bytearray()
+        answers = {**(answers or {}), b"\x1b[c": b"\x1b[?62;22c"}
+        super().__init__(size, {b"\x1b[?u": b"\x1b[?0u", **answers} if kitty else answers)
         self.screen = Screen(*size, history=10_000)
         self._stream = pyte.ByteStream(self.screen)
         self._held = b""
-        self.master, slave = os.openpty()
-        self.device = os.ttyname(slave)
-        self._set_size(*size)
         self.first_mode = termios.tcgetattr(self.master)
         if not echo:
             self.first_mode[3] &= ~termios.ECHO
             termios.tcsetattr(self.master, termios.TCSANOW, self.first_mode)
-        self.process = subprocess.Popen(
+        self.start(
             argv,
-            stdin=slave,
-            stdout=slave,
-            stderr=slave,
             cwd=cwd,
             env={**os.environ, "TERM": "xterm-256color", "COLORTERM": "truecolor", **(env or {})},
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
-        os.close(slave)
 
     @property
     def pid(self):
@@ -184,30 +174,6 @@ class Terminal:
         self.paste(text)
         self.press("enter")
 
-    def read(self, seconds):
-        """Take in what the program has written. False once it has closed the terminal."""
-        while select.select([self.master], [], [], seconds)[0]:
-            try:
-                data = os.read(self.master, 1 << 16)
-            except OSError:
-                return False
-            self.output += data
-            data = self._held + data
-            unfinished = _UNFINISHED.search(data)
-            cut = unfinished.start() if unfinished else len(data)
-            data, self._held = data[:cut], data[cut:]
-            for query, answer in self.answers.items():
-                if query in data:
-                    os.write(self.master, answer)
-            self._stream.feed(_UNKNOWN.sub(b"", data))
-            seconds = 0
-        return True
-
-    def pause(self, seconds):
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0 and self.read(left):
-            pass
-
     def until(self, condition, what="the condition"):
         deadline = time.monotonic() + PATIENCE
         alive = self.read(0)
@@ -250,10 +216,6 @@ class Terminal:
         self.process.wait()
         wait_for(lambda: has_ended(pid))
 
-    def hang_up(self):
-        os.close(self.master)
-        self.master = None
-
     def close(self):
         if self.master is not None:
             self.hang_up()
@@ -262,8 +224,13 @@ class Terminal:
         except subprocess.TimeoutExpired:
             self.kill()
 
-    def _set_size(self, columns, rows):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", rows, columns, 0, 0))
+    def _take(self, data):
+        data = self._held + data
+        unfinished = _UNFINISHED.search(data)
+        cut = unfinished.start() if unfinished else len(data)
+        data, self._held = data[:cut], data[cut:]
+        super()._take(data)
+        self._stream.feed(_UNKNOWN.sub(b"", data))
 
 
 def assert_restored(screen):

@@ -6,6 +6,7 @@ import uuid
 
 HOLD = object()
 DONE = b"data: [DONE]\n\n"
+_CHUNK = {"id": "chat", "object": "chat.completion.chunk", "created": 1, "model": "test-model"}
 
 
 def signature(reasoning):
@@ -67,7 +68,7 @@ def _openai_details(usage):
 
 def _chat(reply, usage):
     def chunk(finish=None, **delta):
-        return event({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
+        return event({**_CHUNK, "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]})
 
     yield chunk(role="assistant", content="")
     for piece in _cut(reply.reasoning, reply):
@@ -109,9 +110,10 @@ def _responses(reply, usage):
             encrypted_content=signature(reply.reasoning),
         )
     if text := reply.text + reply.after:
+        place = {"item_id": _id("msg"), "output_index": 0, "content_index": 0}
         yield from item(
-            {"type": "message", "id": _id("msg"), "role": "assistant"},
-            _text(reply, lambda piece: send("output_text.delta", delta=piece)),
+            {"type": "message", "id": place["item_id"], "role": "assistant", "content": []},
+            _text(reply, lambda piece: send("output_text.delta", delta=piece, **place)),
             content=[{"type": "output_text", "text": text, "annotations": []}],
             status="completed",
         )

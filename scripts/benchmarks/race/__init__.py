@@ -1,0 +1,1 @@
+"""moqi and other terminal agents on the same work, measured from outside."""
