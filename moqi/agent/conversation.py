@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from moqi.agent.budget import context_tokens
+from moqi.host.paged import Paged
 from moqi.protocol.agent import Note, OutputDropped, ToolsLoaded
 from moqi.protocol.asks import ApprovalRequested, AskSettled, OpenAsks, QuestionsAsked
 from moqi.protocol.base import Event
@@ -59,7 +60,7 @@ class Conversation:
         self.context: ContextSet | None = None
         self.loaded: set[str] = set()  # every tool that has been declared, in any context
         self.late: dict[str, int] = {}  # those that joined this one: after how many messages
-        self.dropped: list[ToolResult] = []  # as they were; a note gives each one's place, from 1
+        self.dropped = Paged[ToolResult]([])  # as they were; a note gives each one's place, from 1
         self.is_counted = False  # whether `used` rests on a count of the service's
         self.facts: dict[str, int] = {}
         self.todos: list[Todo] = []
@@ -70,8 +71,10 @@ class Conversation:
         self.asks = OpenAsks()
         self._fact_notes: set[int] = set()  # places in `messages`
         self._counted = (0, 0)  # (messages, their tokens with the context's), or zeros
+        self._is_loading = True
         for event in events:
             self.apply(event)
+        self._is_loading = False
 
     @property
     def used(self) -> int:
@@ -140,6 +143,8 @@ class Conversation:
         self._deltas.clear()
         self._unanswered = {call.id: call for call in reply.calls}
         self.messages.append(reply)
+        if not self._is_loading:
+            self.dropped.page_out(len(self.dropped.recent))
         if reply.usage and reply.usage.input:
             self._counted = (len(self.messages), reply.usage.input + reply.usage.output)
             self.is_counted = True
@@ -159,7 +164,7 @@ class Conversation:
         used, before, messages = self.used, len(self.dropped), list(self.messages)
         for at, message in enumerate(messages):
             if isinstance(message, ToolResult) and message.call_id in call_ids:
-                self.dropped.append(message)
+                self.dropped.recent.append(message)
                 messages[at] = _stub(message, len(self.dropped))
                 used -= estimate_message(message) - estimate_message(messages[at])
             elif len(self.dropped) > before and isinstance(message, AssistantMessage):

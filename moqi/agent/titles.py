@@ -6,6 +6,7 @@ import re
 
 from moqi.agent.choice import ModelChoice
 from moqi.errors import MoqiError
+from moqi.host.paged import of_kind
 from moqi.protocol.events import Spent, TitleChanged
 from moqi.protocol.hooks import PromptWithheld
 from moqi.protocol.messages import UserMessage
@@ -35,8 +36,8 @@ async def name_session(journal: Journal, choice: ModelChoice, even_locally: bool
         model = choice.current()
         if model.is_local and not even_locally:
             return
-        withheld = {each.prompt_at for each in journal.events if isinstance(each, PromptWithheld)}
-        prompts = (each for each in journal.events if isinstance(each, UserMessage))
+        withheld = {each.prompt_at for each in of_kind(journal.events, PromptWithheld)}
+        prompts = of_kind(journal.events, UserMessage)
         if not (first := next((each for each in prompts if each.at not in withheld), None)):
             return
         text = journal.redact(first.text[: PROMPT_LENGTH * 10])[:PROMPT_LENGTH]

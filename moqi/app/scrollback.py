@@ -1,5 +1,7 @@
 """The transcript in the terminal's own scrollback: as it goes with `--inline`, or on exit."""
 
+from itertools import islice
+
 from moqi.app.panels.parts import title_row
 from moqi.app.services import shared
 from moqi.app.viewport import Position, Viewport
@@ -63,7 +65,7 @@ class Scrollback:
 
 
 def _has_detail(viewport: Viewport) -> bool:
-    printed = viewport.entries[: viewport.printed]
+    printed = islice(viewport.entries, viewport.printed)
     return any(isinstance(entry, CallEntry | ThoughtEntry) for entry in printed)
 
 

@@ -29,7 +29,7 @@ class Run(NamedTuple):
 
 
 class Viewport:
-    def __init__(self, entries: list[Entry]) -> None:
+    def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
         self.top: Position | None = None  # None follows the newest output
         self.runs: list[Run] = []  # on screen in the last frame
@@ -178,7 +178,7 @@ class Viewport:
                 yield index, count
             elif not self.marks.search:
                 call = self.layout(index).hidden_beyond(by, self.options)
-                if call and self.entries[call.index : call.index + 1] == [call]:
+                if call and call.index < len(self.entries) and self.entries[call.index] is call:
                     index = call.index - by
             index += by
 

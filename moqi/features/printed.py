@@ -22,6 +22,6 @@ LAYOUTS[PrintedEntry] = NoticeLayout
 @on("printed")
 def show_printed(transcript: Transcript, data: bytes) -> None:
     if transcript.entries and isinstance(last := transcript.entries[-1], PrintedEntry):
-        transcript.entries[-1] = PrintedEntry(last.raw + data)
+        transcript.replace_last(PrintedEntry(last.raw + data))
     else:
         transcript.add(PrintedEntry(data))

@@ -1,5 +1,7 @@
 """`/sources`: the web pages that the agent cited, read or only found."""
 
+import asyncio
+
 from moqi.app.clipboard import Copier
 from moqi.app.flash import Flash
 from moqi.app.panels.item import Item
@@ -19,7 +21,7 @@ async def list_sources(tab: Tab, flash: Flash, copier: Copier) -> None:
     from moqi.render.links import safe_url
     from moqi.transcript.sources import session_sources
 
-    groups = session_sources(tab.transcript.entries)
+    groups = await asyncio.to_thread(session_sources, tab.transcript.entries[:])
     items = [
         Item(
             url,

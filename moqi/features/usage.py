@@ -1,5 +1,6 @@
 """`/usage`: a session's tokens and cost, by what used them."""
 
+import asyncio
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -92,7 +93,7 @@ def _list(heads: list[str], lines: list[tuple[str, str, list[str]]], cells: int)
 
 @command("usage")
 async def usage(tab: Tab, flash: Flash) -> None:
-    parts, total = tallies(tab.journal.events)
+    parts, total = await asyncio.to_thread(tallies, tab.journal.events[:])
     if not parts:
         flash(t("usage.none"))
         return

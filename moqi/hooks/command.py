@@ -21,6 +21,7 @@ from moqi.hooks.event import Answer, Hook, HookEvent
 from moqi.hooks.process import run_process
 from moqi.hooks.verdict import answer_of
 from moqi.host.files import place
+from moqi.host.paged import of_kind
 from moqi.host.unattended import unattended_environment
 from moqi.permissions.clearance import Clearance
 from moqi.permissions.gate import Denied, Gate
@@ -77,7 +78,7 @@ class Commands:
         """What the agent wrote in `auto` is still there once the user has left that mode."""
         if config.sandbox is not None:
             return config.sandbox
-        modes = (each.mode for each in self._journal.events if isinstance(each, ModeChanged))
+        modes = (each.mode for each in of_kind(self._journal.events, ModeChanged))
         return self._gate.mode == "auto" or (self._gate.mode != "full" and "auto" in modes)
 
     def _can_stand_apart(self, written: WrittenHook) -> bool:

@@ -12,7 +12,7 @@ from moqi.launch.session import Session
 from moqi.permissions.exposure import untrusted_source
 from moqi.protocol.agent import AsideDelta, AsideEnded, AskAside
 from moqi.protocol.asks import Access, ask_id
-from moqi.protocol.base import Event
+from moqi.protocol.base import Event, latest
 from moqi.protocol.events import ToolStarted
 from moqi.protocol.messages import AssistantMessage, ToolResult, UserMessage
 from moqi.text.language import t
@@ -60,15 +60,14 @@ async def save_change(session: Session, change: NoteChange, command: str) -> Non
 async def propose_lesson(session: Session, focus: str = "") -> Lesson | None:
     """One request without tools, which leaves the conversation as it is. None if the model finds
     nothing worth keeping. Raises `MoqiError`."""
-    events = list(session.journal.events)
-    if not any(isinstance(event, AssistantMessage) for event in events):
+    if not latest(session.journal.events, AssistantMessage):
         raise MoqiError(t("learn.too_early"))
     known = await asyncio.to_thread(lambda: titles_fact(notebook_of(session).notes()))
     about = f"The user wants it to be about this: {focus}" if focus else ""
     answer = await _ask(session, "\n\n".join(filter(None, [known, QUESTION, about])))
     if not (lesson := read_lesson(answer)):
         return None
-    source = await asyncio.to_thread(untrusted_source, list(session.journal.events))
+    source = await asyncio.to_thread(untrusted_source, session.journal.events[:])
     return lesson._replace(warning=t("learn.untrusted", source=source) if source else "")
 
 

@@ -52,11 +52,11 @@ class Gate:
         `interactive` session, a person's with moqi's own agent, is offered auto for the project,
         and starts in it afterwards. Another agent does not use moqi's `own_tools`, so its `/tmp`
         is the host's. `events` is the session's own list, which grows."""
-        self._events, past = events, list(events)
-        last = latest(past, ModeChanged)
+        self._events = events
+        last = latest(events, ModeChanged)
         kept = last.mode if last and last.mode != "full" else None
         rules = read_rules(settings)  # whatever the mode, so that a mistake in them is found
-        self._approvals = Approvals(cwd, settings, asker, past, emit)
+        self._approvals = Approvals(cwd, settings, asker, events, emit)
         self.asker = asker
         self._interactive = interactive
         self.mode: Mode = mode or kept or rules.mode
@@ -231,7 +231,7 @@ class Gate:
             return []
         from moqi.permissions.note_guard import guard_needs
 
-        events, attended = list(self._events), self._approvals.attended
+        events, attended = self._events[:], self._approvals.attended
         return await asyncio.to_thread(guard_needs, accesses, self._places(), events, attended)
 
     def _inspect(self, command: str, places: Places, mode: Mode) -> list[Need]:

@@ -160,7 +160,8 @@ class SubagentList:
         self._all[entry.session_id] = entry
         recent = self.entries[-_LISTED:]
         older = (each for each in self.entries[:-_LISTED] if each.status == "running" or each.owed)
-        self._emit(SubagentsChanged([*older, *recent]))
+        self._all = {each.session_id: each for each in (*older, *recent)}
+        self._emit(SubagentsChanged(self.entries))
 
     def interrupt_running(self) -> None:
         """For those that ended with the process that ran them."""

@@ -2,9 +2,10 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal, get_args
 
+from moqi.host.paged import of_kind
 from moqi.protocol.base import Emit, Event, Op, Value
 from moqi.protocol.cards import Card, DiffCard
 from moqi.text.language import t
@@ -159,7 +160,7 @@ class Asker:
         waiting.set_result(op)
         return True
 
-    def reply(self, op: Answer, events: Iterable[Event], send: Callable[[str], None]) -> None:
+    def reply(self, op: Answer, events: Sequence[Event], send: Callable[[str], None]) -> None:
         """Pass on replies. If their call has ended, `send` gets them as the text of a prompt."""
         if self.answer(op) or not op.replies or op.id in self._open:  # another answer came first
             return
@@ -181,11 +182,11 @@ class Asker:
         return answer
 
 
-def unanswered(events: Iterable[Event]) -> dict[str, QuestionsAsked]:
+def unanswered(events: Sequence[Event]) -> dict[str, QuestionsAsked]:
     """By id, the questions that still take an `Answer`. A plan's review ends with its call, and
     so does a server's form."""
     waiting: dict[str, QuestionsAsked] = {}
-    for event in events:
+    for event in of_kind(events, QuestionsAsked, AskSettled):
         match event:
             case QuestionsAsked(elicitation=None):
                 if not any(each.plan_review for each in event.questions):

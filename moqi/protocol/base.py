@@ -8,6 +8,7 @@ from typing import ClassVar, TypeVar
 import msgspec
 from msgspec import Struct, field
 
+from moqi.host.paged import of_kind
 from moqi.text.clean import scrub
 
 
@@ -68,4 +69,4 @@ E = TypeVar("E", bound=Event)
 
 
 def latest(events: Sequence[Event], kind: type[E]) -> E | None:
-    return next((event for event in reversed(events) if isinstance(event, kind)), None)
+    return next(of_kind(events, kind, backwards=True), None)

@@ -39,7 +39,7 @@ class Attachment(Tagged):
         return f'<attachment name="{name}">\n{self.text}\n</attachment>' if name else self.text
 
 
-class UserMessage(Event):
+class UserMessage(Event, weakref=True):  # so that it keeps its identity in a `Paged`
     text: str
     attachments: list[Attachment] = []
     images: list[Image] = []

@@ -7,7 +7,7 @@ A provider may have several accounts. The default one has the empty name. Each i
 import contextlib
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from moqi.errors import MoqiError, UsageError
 from moqi.host.files import PRIVATE, locked, place, write_atomic
+from moqi.host.paged import of_kind
 from moqi.protocol.base import Event
 from moqi.protocol.events import ModelChanged
 from moqi.text.language import t
@@ -90,9 +91,9 @@ def changing_accounts() -> Iterator[Accounts]:
         raise MoqiError(t("account.unwritable", file=path, cause=error.strerror)) from error
 
 
-def accounts_in(events: Iterable[Event]) -> dict[str, str]:
+def accounts_in(events: Sequence[Event]) -> dict[str, str]:
     """The account that a session is on, for each provider that it has used."""
-    return {each.model.provider: each.account for each in events if isinstance(each, ModelChanged)}
+    return {each.model.provider: each.account for each in of_kind(events, ModelChanged)}
 
 
 def checked_name(text: str) -> str:

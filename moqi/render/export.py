@@ -99,4 +99,4 @@ def _code_span(text: str) -> str:
 
 def _entries(events: Iterable[Event]) -> list[Entry]:
     """An old log may hold a secret that was not yet known as one."""
-    return Transcript(map(redact, events)).entries
+    return list(Transcript(map(redact, events)).entries)

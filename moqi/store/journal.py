@@ -1,4 +1,4 @@
-"""A live session's Events: kept in memory, appended to its log, and passed to listeners."""
+"""A live session's Events: kept at hand, appended to its log, and passed to listeners."""
 
 import asyncio
 import contextlib
@@ -6,11 +6,12 @@ import itertools
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Self
 
 from msgspec.structs import replace
 
+from moqi.host.paged import Paged
 from moqi.host.tasks import report_error
 from moqi.protocol.base import Emit, Event, latest
 from moqi.protocol.events import LiveNotice, ModeChanged, ModelChanged, ToolOutput, TurnEnded
@@ -44,6 +45,7 @@ class Journal:
         self.redact = Redactor()  # knows which secrets the user has let this session see
         self._redacted = EventRedactor(self.redact, own_model=not header.agent)
         self._timeline = Timeline(events)
+        self._events = Paged(self._timeline.events)
         self._file = file
         self._listeners: tuple[Emit, ...] = ()
         self._untold: deque[tuple[Emit, Event]] = deque()
@@ -106,9 +108,10 @@ class Journal:
         return journal
 
     @property
-    def events(self) -> list[Event]:
-        """The stored Events so far, less deltas that a message has replaced. Do not change it."""
-        return self._timeline.events
+    def events(self) -> Sequence[Event]:
+        """The stored Events so far, less deltas that a message has replaced. Old ones are read
+        from disk, so look for some with `latest` or `of_kind`, and copy them with `[:]`."""
+        return self._events
 
     @property
     def saved(self) -> bool:
@@ -199,6 +202,8 @@ class Journal:
         if not self._file:
             return self._begin() if isinstance(event, UserMessage) else None
         notice = self._write(batch + encode(event))
+        if self._timeline.is_final and not (self._failing or self._closed):
+            self._events.page_out(len(self._timeline.events))
         if isinstance(event, TurnEnded):
             with contextlib.suppress(RuntimeError):  # there is no loop
                 asyncio.get_running_loop().run_in_executor(None, flush_to_disk, self._file.path)

@@ -1,7 +1,9 @@
 """A session's Events in order: which deltas still count, and where the list can be cut."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
+from moqi.host.paged import of_kind, places_of
 from moqi.protocol.base import Event
 from moqi.protocol.events import TitleChanged, TurnEnded, TurnStarted
 from moqi.protocol.messages import AssistantMessage, UserMessage
@@ -24,6 +26,11 @@ class Timeline:
         for event in events:
             self.add(event)
 
+    @property
+    def is_final(self) -> bool:
+        """Whether every Event so far will keep its place."""
+        return self._reply_start is None
+
     def add(self, event: Event) -> None:
         start = self._reply_start
         if start is None:
@@ -39,12 +46,13 @@ class Timeline:
 
 def turn_starts(events: Sequence[Event]) -> list[tuple[int, UserMessage]]:
     """Each prompt that began a turn, with its index."""
-    return [(i, e) for i, e in enumerate(events) if isinstance(e, UserMessage) and not e.steered]
+    return [(at, each) for at, each in places_of(events, UserMessage) if not each.steered]
 
 
 def last_turns(events: Sequence[Event], count: int) -> Sequence[Event]:
-    starts = turn_starts(events)
-    return events[starts[-count][0] :] if count < len(starts) else events
+    prompts = places_of(events, UserMessage, backwards=True)
+    starts = list(islice((at for at, each in prompts if not each.steered), count + 1))
+    return events[starts[count - 1] :] if count < len(starts) else events
 
 
 def settled(events: Sequence[Event]) -> Sequence[Event]:
@@ -64,9 +72,9 @@ def excerpt(text: str, length: int = TITLE_LENGTH) -> str:
 
 def title_of(events: Sequence[Event]) -> str:
     """The name that the session was given, or else the start of its first prompt."""
-    prompts = (e.text for e in events if isinstance(e, UserMessage))
+    prompts = (each.text for each in of_kind(events, UserMessage))
     return excerpt(given_name(events) or next(prompts, ""))
 
 
 def given_name(events: Sequence[Event]) -> str:
-    return next((e.title for e in reversed(events) if isinstance(e, TitleChanged)), "")
+    return next((each.title for each in of_kind(events, TitleChanged, backwards=True)), "")

@@ -143,6 +143,7 @@ class CallEntry(Entry):
     run: CallRun | None = None
     standing: Standing | None = None
     index = 0  # among the entries, when it was added
+    had_before = False  # when it was pickled
 
     def __init__(self, name: str, title: str, started: float, follows_call: bool = False) -> None:
         self.name, self.title, self.started, self.follows_call = name, title, started, follows_call
@@ -153,6 +154,10 @@ class CallEntry(Entry):
         self.abandoned = False  # its turn ended with no result
         self.changed: list[ChangedFile] = []  # by a command or an outside tool
         self.more_changed = 0
+
+    def __getstate__(self) -> dict[str, object]:
+        alone = {"before": None, "after": None, "run": None, "standing": None}
+        return vars(self) | alone | {"had_before": self.before is not None}
 
     @property
     def card(self) -> Card | None:
@@ -222,6 +227,10 @@ class TurnSummary(Entry):
         self.other_paths: list[str] = []  # changed by subagents, jobs, or with no call
         self.unnamed_files = 0
         self.latest = True
+
+    def __getstate__(self) -> dict[str, object]:
+        """Its calls are entries of their own."""
+        return vars(self) | {"files": self.files, "calls": []}
 
     @cached_property
     def files(self) -> int:

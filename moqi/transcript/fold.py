@@ -5,6 +5,7 @@ from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
+from moqi.host.paged import Paged
 from moqi.protocol.asks import (
     Answer,
     ApprovalRequested,
@@ -49,13 +50,17 @@ from moqi.transcript.entries import (
     TurnSummary,
 )
 from moqi.transcript.meter import Meter
+from moqi.transcript.paging import EntryPaging
 
 E = TypeVar("E", bound=Event)
 
 
 class Transcript:
     def __init__(self, events: Iterable[Event] = ()) -> None:
-        self.entries: list[Entry] = []
+        self._recent: list[Entry] = []
+        self.entries = Paged(self._recent, EntryPaging())
+        self._past = 0  # of the recent ones, how many are from before the latest turn
+        self._is_loading = True
         self.meter = Meter()
         self.title = ""
         self.running = False
@@ -72,6 +77,7 @@ class Transcript:
         self._asked_at: float | None = None  # since when the turn has waited for the user
         for event in events:
             self.apply(event)
+        self._is_loading = False
 
     def latest(self, kind: type[E]) -> E | None:
         """The last Event of this kind, which for a `...Changed` Event is the state now."""
@@ -115,7 +121,7 @@ class Transcript:
         turn, text is final only once a call or a prompt follows it: until then a retry may take it
         back. With `folding`, a run of reads is final only once something else follows it."""
         end = start
-        for index, entry in enumerate(self.entries[start:], start):
+        for index, entry in ((at, self.entries[at]) for at in range(start, len(self.entries))):
             if not entry.settled():
                 break
             if not self.running or isinstance(entry, PromptEntry):
@@ -130,7 +136,10 @@ class Transcript:
         return end
 
     def add(self, entry: Entry) -> None:
-        self.entries.append(entry)
+        self._recent.append(entry)
+
+    def replace_last(self, entry: Entry) -> None:
+        self._recent[-1] = entry
 
     def apply(self, event: Event) -> None:
         self._latest[type(event)] = event
@@ -153,6 +162,7 @@ class Transcript:
             case TurnStarted():
                 self.running, self.activity, self._streamed = True, event, []
                 self._turn.latest, self._turn = False, TurnSummary()
+                self._past = len(self._recent)
                 self._turn_began, self._cost_before = event.at, self.meter.cost or 0
             case TurnEnded():
                 self._end_turn(event)
@@ -174,6 +184,8 @@ class Transcript:
             case SubagentEdited():
                 self._turn.other_paths += event.paths
         self.meter.apply(event)
+        if not self._is_loading and isinstance(event, ToolResult | TurnEnded):
+            self._past -= self.entries.page_out(self._past)
 
     def _stream(self, kind: type[ReplyEntry], delta: TextDelta | ReasoningDelta) -> None:
         if not self._streamed or type(self._streamed[-1]) is not kind:
@@ -200,14 +212,14 @@ class Transcript:
 
     def _replace_streamed(self, entries: list[ReplyEntry]) -> None:
         if not self._streamed:
-            self.entries += entries
+            self._recent += entries
             return
         self._finish_streamed()
-        start = len(self.entries)
-        while self._streamed and self._streamed[0] not in self.entries[start : start + 1]:
+        start = len(self._recent)
+        while self._streamed and self._streamed[0] not in self._recent[start : start + 1]:
             start -= 1
-        others = [entry for entry in self.entries[start:] if entry not in self._streamed]
-        self.entries[start:] = [*entries, *others]
+        others = [entry for entry in self._recent[start:] if entry not in self._streamed]
+        self._recent[start:] = [*entries, *others]
         self._streamed = []
 
     def _finish_streamed(self) -> None:
@@ -238,16 +250,16 @@ class Transcript:
             call.regroup()
 
     def _add_call(self, event: ToolStarted | ToolResult) -> CallEntry:
-        at = len(self.entries) - 1
-        follows_call = at >= 0 and type(self.entries[at]) in (CallEntry, ChangesEntry)
+        at = len(self._recent) - 1
+        follows_call = at >= 0 and type(self._recent[at]) in (CallEntry, ChangesEntry)
         call = CallEntry(self._names.get(event.call_id, ""), "", event.at, follows_call)
-        while at > 0 and type(self.entries[at]) is ThoughtEntry:
+        while at > 0 and type(self._recent[at]) is ThoughtEntry:
             at -= 1
-        if at >= 0 and isinstance(before := self.entries[at], CallEntry):
+        if at >= 0 and isinstance(before := self._recent[at], CallEntry):
             before.after, call.before = call, before
         call.index = len(self.entries)
         self._turn.calls.append(call)
-        self.entries.append(call)
+        self._recent.append(call)
         return call
 
     def _touched(self, event: FilesTouched) -> None:
@@ -260,7 +272,7 @@ class Transcript:
         if self.running:
             self._turn.other_paths += changed_paths(None, event.changed)
             self._turn.unnamed_files += event.more_changed
-        last = self.entries[-1] if self.entries else None
+        last = self._recent[-1] if self._recent else None
         result = last.result if isinstance(last, CallEntry) else None
         self.add(ChangesEntry(event, result is not None and result.call_id == event.call_id))
 
@@ -294,7 +306,7 @@ class Transcript:
         else:
             from moqi.transcript.approvals import verdict_line
 
-            follows_one = bool(self.entries) and isinstance(self.entries[-1], ApprovalEntry)
+            follows_one = bool(self._recent) and isinstance(self._recent[-1], ApprovalEntry)
             self.add(ApprovalEntry(verdict_line(asked, answer), follows_one))
 
     def _end_turn(self, event: TurnEnded) -> None:

@@ -1,8 +1,10 @@
-"""Thousands of turns in one app: what it holds grows only with what was said."""
+"""Thousands of turns in one app: what it holds levels off."""
 
 import asyncio
+import contextlib
 import os
 import random
+import sys
 import time
 from pathlib import Path
 
@@ -22,8 +24,9 @@ from tests.support.tools import Hands
 
 TURNS = size(150, 5000)
 WARM = 50  # turns, by which every library has been imported
-PER_TURN = 6_000  # bytes. A turn stores about 2,500, and the transcript keeps it all.
-SLACK = 8_000_000
+FILLING = 6_000_000  # bytes, for all that is kept up to a limit: jobs, undo steps, recent turns
+PER_TURN = 200  # bytes, after that. Half is for the composer's history, of 10,000 prompts at most
+SLACK = 1_000_000
 
 
 def script(turn, chance):
@@ -42,8 +45,17 @@ def script(turn, chance):
     return [*steps, f"## Turn {turn}\n\n{prose}\n\n```python\nprint({turn})\n```\n\nEND{turn}Z"]
 
 
+def nameless_files(pid, home):
+    """Those that hold what has left memory. Only Linux tells."""
+    links = []
+    for each in Path(f"/proc/{pid}/fd").glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            links.append(os.readlink(each))
+    return sum(link.startswith(str(home)) and link.endswith("(deleted)") for link in links)
+
+
 @patient
-def test_a_long_session_leaks_no_memory_process_or_descriptor(server, work):
+def test_a_long_session_leaks_no_memory_process_or_descriptor(server, work, home):
     chance, replies, summaries = random.Random(SEED), [], []
     (work / "notes.txt").write_text("\n".join(WORDS))
 
@@ -71,15 +83,19 @@ def test_a_long_session_leaks_no_memory_process_or_descriptor(server, work):
                 kept.clear()
             if turn + 1 in (WARM, TURNS // 2, TURNS):
                 screen.until(lambda: not process.children(recursive=True), "children to end")
+                pages = nameless_files(screen.pid, home)
                 held[turn + 1] = {
+                    "pages": pages,
                     "memory": process.memory_info().rss,
-                    "descriptors": process.num_fds(),
+                    "descriptors": process.num_fds() - pages,
                     "threads": process.num_threads(),
                     "cpu": round(process.cpu_times().user, 1),
                 }
         print("soak", held, len(summaries), "compactions")
-        first, last = held[WARM], held[TURNS]
-        assert last["memory"] - first["memory"] < SLACK + PER_TURN * TURNS
+        first, half, last = held[WARM], held[TURNS // 2], held[TURNS]
+        assert last["memory"] - first["memory"] < FILLING
+        assert last["memory"] - half["memory"] < SLACK + PER_TURN * TURNS // 2
+        assert last["pages"] == 2 or sys.platform != "linux"  # of the Events and of the transcript
         assert last["descriptors"] <= first["descriptors"] + 3  # a connection comes and goes
         assert last["threads"] <= 36  # the most that asyncio's pool has, and moqi's own
         assert screen.quit() == 0

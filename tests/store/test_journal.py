@@ -50,7 +50,7 @@ def test_listeners_hear_live_events_that_are_not_stored():
     stop()
     journal.emit(LiveNotice("unheard"))
     assert heard == [notice]
-    assert notice not in journal.events + read_log(journal.id).events
+    assert notice not in [*journal.events, *read_log(journal.id).events]
 
 
 def test_an_unchanged_announcement_does_not_touch_the_log():

@@ -1,6 +1,7 @@
 """`/copy` and the keys that copy. What is copied is the source."""
 
 import asyncio
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from moqi.app.clipboard import Copier
@@ -69,14 +70,14 @@ async def copy_selected(viewport: Viewport, copier: Copier) -> None:
 async def copy_all(tab: Tab, copier: Copier) -> None:
     from moqi.render.export import to_markdown
 
-    events, title = list(tab.journal.events), tab.transcript.title
+    events, title = tab.journal.events[:], tab.transcript.title
     text = await asyncio.to_thread(to_markdown, events, title) if tab.transcript.entries else ""
     await copier.copy_text(text)
 
 
 @action("copy_code", "alt+c", group="read")
 async def copy_code(viewport: Viewport, modals: Modals, copier: Copier) -> None:
-    blocks = _newest_blocks(viewport.entries)
+    blocks = await asyncio.to_thread(_newest_blocks, viewport.entries[:])
     if not blocks:
         raise MoqiError(t("copy.no_code"))
     items = [
@@ -91,7 +92,7 @@ async def copy_code(viewport: Viewport, modals: Modals, copier: Copier) -> None:
         await copier.copy_text(text=block.text)
 
 
-def _newest_blocks(entries: list[Entry]) -> "list[Code]":
+def _newest_blocks(entries: Sequence[Entry]) -> "list[Code]":
     """The newest reply comes first, with its blocks in the order of reading."""
     from moqi.render.source import code_blocks
 

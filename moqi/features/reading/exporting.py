@@ -4,6 +4,7 @@ import asyncio
 import os
 import re
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from moqi.app.panels.item import Item
@@ -25,7 +26,7 @@ def _formats() -> list[Item[str]]:
 
 @command("export", complete=_formats, costly=True)
 async def export(argument: str, tab: Tab) -> None:
-    events, title = list(tab.journal.events), tab.transcript.title
+    events, title = tab.journal.events[:], tab.transcript.title
     if not any(isinstance(event, UserMessage) for event in events):
         raise MoqiError(t("export.empty"))
     try:
@@ -54,7 +55,7 @@ def _destination(argument: str, cwd: str, title: str) -> Path:
     return path / (stem + (suffix or ".md"))
 
 
-def _write(path: Path, events: list[Event], title: str) -> None:
+def _write(path: Path, events: Sequence[Event], title: str) -> None:
     from moqi.host.files import write_atomic
     from moqi.render.export import to_html, to_markdown
 

@@ -1,5 +1,6 @@
 """Finding text, stepping through turns, and reading a tool's output in full."""
 
+import asyncio
 import itertools
 
 from moqi.app import slots
@@ -51,9 +52,10 @@ async def _find_in_sessions(query: str, tabs: Tabs) -> None:
     picker.paste(query)
     if match := await tabs.current.modals.ask(picker):
         found = await tabs.show_stored(match.session.id)
-        earlier = itertools.takewhile(lambda e: e.at != match.at, found.journal.events)
+        earlier = itertools.takewhile(lambda e: e.at != match.at, found.journal.events[:])
         found.viewport.height = max(found.viewport.height, _USUAL_ROWS)  # not yet drawn, perhaps
-        await start_search(found.viewport, match.text, len(Transcript(earlier).entries))
+        before = await asyncio.to_thread(Transcript, earlier)
+        await start_search(found.viewport, match.text, len(before.entries))
 
 
 def _searching(viewport: Viewport, composer: Composer) -> bool:
@@ -111,7 +113,9 @@ def _can_open(viewport: Viewport, composer: Composer) -> bool:
 @action("output", "enter", group="read", when=_can_open)
 async def output(viewport: Viewport, modals: Modals, tasks: Tasks, copier: Copier) -> None:
     """The calls of the selected turn, or else all of them."""
-    calls = (selected_calls(viewport) or finished_calls(viewport.entries))[::-1][:_MOST_CALLS]
+    newest = reversed(selected_calls(viewport) or viewport.entries)
+    finished = (each for each in newest if isinstance(each, CallEntry) and each.card)
+    calls = list(itertools.islice(finished, _MOST_CALLS))
     if not calls:
         raise MoqiError(t("output.none"))
     if len(calls) == 1:

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from itertools import islice
 from typing import Any
@@ -21,6 +21,7 @@ from moqi.app.viewport import Position, Viewport
 from moqi.errors import MoqiError
 from moqi.features.reading.selection import Selection
 from moqi.host.decode import decode, plain_lines
+from moqi.host.paged import of_kind
 from moqi.host.project import repository
 from moqi.host.regex import regex
 from moqi.protocol.cards import DiffCard, ReadCard, SearchCard
@@ -35,16 +36,18 @@ from moqi.transcript.entries import CallEntry, Entry, PromptEntry, ReplyEntry, T
 _MOST_PLACES = 500  # in the list
 _MOST_TEXT = 100_000  # characters of one entry, from its end
 _MOST_BYTES = 500_000  # of a file
+_MOST_CALLS = 1000
 _NEAR = 1000  # characters at each side of a click
 _HUNK = regex(r"@@ -\S+ \+([0-9]+).*\n((?: .*\n)*)")
 
 
-def _resolver(cwd: str, entries: list[Entry]) -> Resolve:
+def _resolver(cwd: str, entries: Sequence[Entry]) -> Resolve:
     """A name is looked for in the folder and in the repository's root, and then among the files
-    that the session has worked on, since a model often leaves out the folders."""
+    that the session has lately worked on, since a model often leaves out the folders."""
     folders = dict.fromkeys(filter(None, (cwd, repository(cwd))))
     known: dict[str, set[str]] = {}
-    for path in (path for entry in entries for path in _worked_on(entry)):
+    calls = islice(of_kind(entries, CallEntry, backwards=True), _MOST_CALLS)
+    for path in (path for call in calls for path in _worked_on(call)):
         known.setdefault(os.path.basename(path), set()).add(os.path.join(cwd, path))
 
     @cache
@@ -58,8 +61,8 @@ def _resolver(cwd: str, entries: list[Entry]) -> Resolve:
     return resolve
 
 
-def _worked_on(entry: Entry) -> list[str]:
-    card = entry.result.card if isinstance(entry, CallEntry) and entry.result else None
+def _worked_on(call: CallEntry) -> list[str]:
+    card = call.result.card if call.result else None
     if isinstance(card, DiffCard):
         return [file.path for file in card.files]
     return [card.path] if isinstance(card, ReadCard) else []
@@ -81,15 +84,13 @@ async def open_place(argument: str, tab: Tab, editor: ExternalEditor) -> None:
 
 @action("open_place", "ctrl+]", group="read")
 async def choose_place(tab: Tab, editor: ExternalEditor) -> None:
-    if not (
-        items := await asyncio.to_thread(_newest_places, list(tab.transcript.entries), tab.cwd)
-    ):
+    if not (items := await asyncio.to_thread(_newest_places, tab.transcript.entries[:], tab.cwd)):
         raise MoqiError(t("places.none"))
     if place := await tab.modals.ask(Picker(t("places.title"), items)):
         await editor.open_at(*place)
 
 
-def _newest_places(entries: list[Entry], cwd: str) -> list[Item[FilePlace]]:
+def _newest_places(entries: Sequence[Entry], cwd: str) -> list[Item[FilePlace]]:
     """Those of the last turn that has any: from its replies, and then from its calls."""
     resolve, end = _resolver(cwd, entries), len(entries)
     items: dict[tuple[str, int], Item[FilePlace]] = {}
@@ -97,7 +98,7 @@ def _newest_places(entries: list[Entry], cwd: str) -> list[Item[FilePlace]]:
     for start in reversed(range(end)):
         if start and not isinstance(entries[start], PromptEntry):
             continue
-        turn = entries[start:end][::-1]
+        turn = list(entries[start:end])[::-1]
         turn.sort(key=lambda each: not isinstance(each, ReplyEntry))
         found = (each for entry in turn for each in _places(entry, resolve))
         for place, group in islice(found, _MOST_PLACES):

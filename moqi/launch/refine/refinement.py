@@ -69,7 +69,7 @@ class Refinement:
         self._copies: Copies | None = None
         self._unstoppable: set[asyncio.Task[Any]] = set()
         self._stop_listening = session.journal.listen(self._follow_mode)
-        self._events = list(session.journal.events)
+        self._events = session.journal.events[:]
 
     @property
     def base_files(self) -> Files:

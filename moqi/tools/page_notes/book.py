@@ -1,9 +1,10 @@
 """A session's page notes, as its Events leave them, and how they are put to a model."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from moqi.host.paged import of_kind
 from moqi.protocol.base import Event
 from moqi.protocol.messages import Attachment, UserMessage
 from moqi.protocol.tools import NoteState, PageNoted, PageNoteMarked
@@ -32,10 +33,10 @@ class Note(NamedTuple):
         return self.state in ("queued", "sent", "fixed")
 
 
-def notes_in(events: Iterable[Event]) -> dict[int, Note]:
+def notes_in(events: Sequence[Event]) -> dict[int, Note]:
     """By number, oldest first."""
     notes: dict[int, Note] = {}
-    for event in events:
+    for event in of_kind(events, PageNoted, PageNoteMarked):
         if isinstance(event, PageNoted):
             notes[event.id] = Note(event)
         elif isinstance(event, PageNoteMarked) and event.id in notes:
@@ -43,9 +44,9 @@ def notes_in(events: Iterable[Event]) -> dict[int, Note]:
     return {id: note for id, note in notes.items() if note.state != "deleted"}
 
 
-def next_id(events: Iterable[Event]) -> int:
+def next_id(events: Sequence[Event]) -> int:
     """A deleted note's number is not used again, since the model may remember it."""
-    return 1 + max((event.id for event in events if isinstance(event, PageNoted)), default=0)
+    return 1 + max((event.id for event in of_kind(events, PageNoted)), default=0)
 
 
 def about(note: PageNoted) -> str:
