@@ -27,3 +27,14 @@ def test_without_the_wheel_ripgrep_comes_from_the_path(work, monkeypatch):
     monkeypatch.setenv("PATH", str(work))
     with pytest.raises(OSError, match="Install ripgrep"):
         list_files(work)
+
+
+def test_a_wheel_whose_program_was_removed_is_passed_over(work, tmp_path, monkeypatch):
+    real = listing.ripgrep()[0]
+    (record := tmp_path / "hollow-1.dist-info" / "RECORD").parent.mkdir()
+    record.write_text("bin/rg,,\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(listing, "PACKAGE", "hollow")
+    monkeypatch.chdir(work)
+    monkeypatch.setenv("PATH", os.path.dirname(real))
+    assert os.path.samefile(listing._program.__wrapped__(), real)
