@@ -114,7 +114,7 @@ class Contents:
         with locked(self._path):  # SQLite does not wait for its turn to change the journal's mode
             with contextlib.suppress(FileExistsError):
                 os.close(os.open(self._path, os.O_CREAT | os.O_EXCL, PRIVATE))
-            db = sqlite3.connect(self._path, _BUSY_SECONDS, check_same_thread=False)
+            db = sqlite3.connect(self._path, timeout=_BUSY_SECONDS, check_same_thread=False)
             weakref.finalize(self, db.close)
             db.executescript(_SETTINGS + _SCHEMA)
         return db
