@@ -26,6 +26,8 @@ class Model(Server):
     def take(self, api, data, headers):
         reply = self._choose(data)
         before, after = wire_replies.events(api, reply)
+        if api == "responses":  # it opens with two events and Chat with one; both take one tick
+            before[:2] = [b"".join(before[:2])]
         reply.raw = before + after  # so that no entrant waits for the encoding
         reply.headers = {"Connection": "close"}
         return reply
