@@ -8,15 +8,14 @@ import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from functools import partial
-from itertools import zip_longest
 from typing import Any, TypeVar
 
 from moqi.app.clipboard import Copier
 from moqi.app.diffs.document import DiffDocument, DiffEntry, NotCompared, SearchWaits
 from moqi.app.diffs.file_list import FileList, file_picker
+from moqi.app.diffs.frame import DiffColumns, diff_title_row, help_rows
 from moqi.app.diffs.loading import SCREENFUL, DiffLoader
 from moqi.app.diffs.reading import DiffReader, table
-from moqi.app.diffs.rows import counts
 from moqi.app.diffs.view import NOWHERE, Bookmark, DiffView, note_lines
 from moqi.app.panels.modals import Modal, Pane
 from moqi.app.panels.pager import Pager
@@ -27,16 +26,13 @@ from moqi.host.tasks import spawn
 from moqi.launch.review.files import ChangeSet, ReviewFile
 from moqi.text.clean import clean, one_line
 from moqi.text.language import t
-from moqi.text.rows import BLANK, Row, clip, pad, row_width, shorten, width
-from moqi.text.wrap import hang, wrap
+from moqi.text.rows import BLANK, Row, clip, width
+from moqi.text.wrap import wrap
 
 T = TypeVar("T")
 
-_LIST_FROM, _SPLIT_FROM, _BOTH_FROM = 98, 148, 178  # cells
 _PREFIXES = ("g", "z", "[", "]")
 _LARGEST_COUNT = 10**7
-_BESIDE_NAME = 16  # cells in the file list
-_HELP_KEYS, _HELP_COLUMN = 15, 56  # cells
 
 
 class DiffScreen(Modal[bool]):
@@ -61,7 +57,7 @@ class DiffScreen(Modal[bool]):
         self.title, self._load, self._notes = title, load, notes
         self._copier = copier
         self.view = DiffView(DiffDocument(self.pinned), self.under)
-        self.reader = DiffReader(self.view)
+        self.reader, self._columns = DiffReader(self.view), DiffColumns(self.view)
         self.start = NOWHERE  # where the cursor goes when there first are files
         self.takes: Callable[[str], None] | None = None  # every key, while something is typed
         self.file_keys = self.reader.keys | table(
@@ -70,23 +66,19 @@ class DiffScreen(Modal[bool]):
             ("v V", lambda _: self._select()),
             ("y", lambda _: self._yank()),
             ("f", lambda _: self._choose_file()),
-            ("F", lambda _: self._toggle_list()),
-            ("s", lambda _: self._toggle_split()),
+            ("F", lambda _: self._columns.toggle_list()),
+            ("s", lambda _: self._columns.toggle_split()),
         )
         self.keys = table(  # these work with no file too
             ("q", lambda _: self.close()),
             ("esc ctrl+c", lambda _: self._back()),
-            ("? f1", lambda _: self.ask(Pager(t("review.help"), self._help_rows), lambda _: None)),
+            ("? f1", lambda _: self._show_help()),
             ("r", lambda _: self.work(self.reload())),
         )
         self._loader = DiffLoader(self.view, self._go_on)
-        self._list = FileList([])
         self._message: Row = ()  # in place of the keys, until the next is pressed
         self._query: Editor | None = None
         self._trouble = ""  # why there are no changes to show
-        self._list_cells = 0
-        self._wants_list: bool | None = None  # None leaves these to the width
-        self._wants_split: bool | None = None
         self._count, self._prefix = 0, ""
         self._over: tuple[Modal[Any], Callable[[Any], object]] | None = None
         self._over_from = 0  # its first row
@@ -200,7 +192,8 @@ class DiffScreen(Modal[bool]):
             mark = mark._replace(file=paths.index(mark.path) if mark.path in paths else index)
         await asyncio.to_thread(changes.compare_from, mark.file, SCREENFUL)
         self._loader.changes, view.document.files, self._trouble = changes, changes.files, ""
-        self._list, view.notes = FileList(changes.files), [*self._notes, *changes.notes]
+        self._columns.file_list = FileList(changes.files)
+        view.notes = [*self._notes, *changes.notes]
         view.syntax.clear()
         view.anchor = None
         if paths:
@@ -258,7 +251,11 @@ class DiffScreen(Modal[bool]):
             self._pressed, self._drags_lines = (x, y), False
         if self.takes or self._working:
             return False
-        if kind == "drag" and y != self._pressed[1] and self._pressed[0] >= self._list_cells:
+        if (
+            kind == "drag"
+            and y != self._pressed[1]
+            and self._pressed[0] >= self._columns.list_cells
+        ):
             self._drags_lines = bool(self.files)
         if kind == "press" or (kind == "drag" and self._drags_lines):
             self.soon(partial(self.clicked, kind == "drag", x, y))
@@ -270,8 +267,8 @@ class DiffScreen(Modal[bool]):
         """The lines stay selected. From the left of two columns, they are the old ones."""
         view = self.view
         if self.files and view.anchor:
-            left = view.layout.split and self._pressed[0] < self._list_cells + 2 + view.width // 2
-            self._copy(old=left)
+            middle = self._columns.list_cells + 2 + view.width // 2
+            self._copy(old=view.layout.split and self._pressed[0] < middle)
 
     def _yank(self) -> None:
         self._copy()
@@ -290,8 +287,9 @@ class DiffScreen(Modal[bool]):
         if not self.files or row < 0:
             return
         self._message = ()
-        if x < self._list_cells:
-            if not drags and row < view.height and (file := self._list.file_at(row)) is not None:
+        if x < self._columns.list_cells:
+            file = self._columns.file_list.file_at(row)
+            if not drags and row < view.height and file is not None:
                 self.reader.go_to_file(file)
         elif row < len(shown := view.on_screen):
             spot, was = shown[row], view.cursor
@@ -361,18 +359,17 @@ class DiffScreen(Modal[bool]):
     def _choose_file(self) -> None:
         self.ask(file_picker(self.files, self.view.cursor.file), self.reader.go_to_file)
 
-    def _toggle_list(self) -> None:
-        self._wants_list = not self._list_cells
-
-    def _toggle_split(self) -> None:
-        self._wants_split = not self.view.document.split
+    def _show_help(self) -> None:
+        self.ask(Pager(t("review.help"), partial(help_rows, self.help)), lambda _: None)
 
     # Drawing.
 
     def pane(self, width: int, height: int) -> Pane:
         bottom = self.bottom(width, height)
         room = height - len(bottom.rows)
-        rows = [self._title_row(width), *self._body(width, room - 1)] if room > 1 else []
+        title = (self.changes and self.changes.title) or self.title
+        top = diff_title_row(title, self.files, self.corner, width)
+        rows = [top, *self._body(width, room - 1)] if room > 1 else []
         if self._over:  # it covers the diff, which does not move for it
             bottom = self._over[0].pane(width, height)
             room = self._over_from = height - len(bottom.rows)
@@ -381,48 +378,10 @@ class DiffScreen(Modal[bool]):
         self._loader.wake()
         return Pane([clip(row, width) for row in rows[:height]], cursor)
 
-    def _title_row(self, cells: int) -> Row:
-        title = one_line((self.changes and self.changes.title) or self.title)
-        facts: Row = ()
-        if self.files:
-            facts = (("muted", f" · {t('diff.files', count=len({f.path for f in self.files}))}"),)
-            if len(found := [f.comparison for f in self.files if f.comparison]) == len(self.files):
-                facts += counts(sum(f.added for f in found), sum(f.removed for f in found))
-        title = shorten(title, max(cells - row_width(facts) - 4, 8))
-        left: Row = (("frame", "── "), ("accent bold", title), *facts, ("", " "))
-        corner = self.corner(cells - row_width(left) - 2)
-        return (*left, ("frame", "─" * (cells - row_width(left) - row_width(corner))), *corner)
-
     def _body(self, cells: int, height: int) -> list[Row]:
         view = self.view
         if not self.files:
             said = self._trouble or t("diff.empty" if self.changes else "picker.loading")
             rows = [BLANK, *wrap([("" if self._trouble else "muted", clean(said))], cells), BLANK]
             return (rows + note_lines(view.notes if self.changes else [], cells))[:height]
-        split = cells >= _SPLIT_FROM if self._wants_split is None else self._wants_split
-        listed = len(self.files) > 1 and cells >= (_BOTH_FROM if split else _LIST_FROM)
-        listed = listed if self._wants_list is None else self._wants_list and cells >= 40
-        self._list_cells = (
-            min(self._list.widest + _BESIDE_NAME, max(cells // 5, 24)) if listed else 0
-        )
-        view.width, view.height = cells - self._list_cells - (2 if listed else 0), height
-        if (split := split and view.width >= 40) != view.document.split:
-            mark, view.document.split = view.bookmark(), split
-            view.return_to(mark)
-        rows = view.window()
-        if not listed:
-            return rows
-        names = self._list.rows(view.cursor.file, self._list_cells, height, self.badge)
-        return [(*name, ("frame", " │"), *row) for name, row in zip(names, rows, strict=True)]
-
-    def _help_rows(self, cells: int) -> list[Row]:
-        columns = min(max(cells // _HELP_COLUMN, 1), 2)
-        own, rows = min(cells // columns, _HELP_COLUMN + 8), []
-        for keys, name in (*self.help, ("q  esc", "leave")):
-            words = wrap([("", t(f"review.key_{name}"))], max(own - _HELP_KEYS, 8))
-            rows += hang(words, pad((("accent", keys),), _HELP_KEYS), pad(BLANK, _HELP_KEYS))
-        if columns == 1:
-            return rows
-        half = (len(rows) + 1) // 2
-        pairs = zip_longest(rows[:half], rows[half:], fillvalue=BLANK)
-        return [(*pad(left, own), *right) for left, right in pairs]
+        return self._columns.rows(cells, height, self.badge)
