@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from moqi.acp_server.asking import Request, choose
 from moqi.acp_server.updates import shown
+from moqi.launch import forking, undoing
 from moqi.launch.session import Session
 from moqi.launch.trust import verdict_notice
 from moqi.protocol.asks import ask_id
@@ -60,29 +61,30 @@ async def _choose_files(
 async def _undo(session: Session, argument: str, client: EditorLink) -> None:
     from moqi.launch.undo import turn_count
 
-    await _restore(await session.preview_undo(turn_count(argument)), session, client)
+    await _restore(await undoing.preview_undo(session, turn_count(argument)), session, client)
 
 
 async def _redo(session: Session, argument: str, client: EditorLink) -> None:
     from moqi.launch.undo import turn_count
 
-    await _restore(await session.preview_redo(turn_count(argument)), session, client)
+    await _restore(await undoing.preview_redo(session, turn_count(argument)), session, client)
 
 
 async def _restore(preview: "UndoPreview", session: Session, client: EditorLink) -> None:
     files = await _choose_files(preview, preview.title, t("picker.cancel"), client)
     if files or preview.empty:
-        await session.restore(preview, files or [])
+        await undoing.restore(session, preview, files or [])
 
 
 async def _rewind(session: Session, argument: str, client: EditorLink) -> None:
     from moqi.launch.undo import turn_count
 
-    preview = await session.preview_rewind(prompt := session.rewind_point(turn_count(argument)))
+    prompt = forking.rewind_point(session, turn_count(argument))
+    preview = await undoing.preview_rewind(session, prompt)
     files = await _choose_files(preview, t("branches.restore"), t("branches.keep_files"), client)
     if files is not None:
         asked = time.time()
-        forked = await session.rewind(prompt, preview, files)
+        forked = await forking.rewind(session, prompt, preview, files)
         # The editor stays with this session, so it would never hear the report in the fork.
         if (report := latest(forked.journal.events, Notice)) and report.at >= asked:
             session.notify(report.text, report.level)
@@ -90,7 +92,7 @@ async def _rewind(session: Session, argument: str, client: EditorLink) -> None:
 
 
 async def _fork(session: Session, argument: str, client: EditorLink) -> None:
-    await _store(await session.fork(), session)
+    await _store(await forking.fork(session), session)
 
 
 async def _store(forked: Session, original: Session) -> None:

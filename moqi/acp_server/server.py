@@ -12,6 +12,7 @@ from moqi import __version__
 from moqi.acp import schema
 from moqi.acp_server.forms import modes_of
 from moqi.acp_server.session import Opened, Served
+from moqi.launch import forking
 from moqi.protocol import rpc
 from moqi.protocol.rpc import Json, Peer, Refusal, RpcError
 from moqi.store.summaries import summaries
@@ -116,7 +117,7 @@ class Server:
 
     async def _fork(self, request: schema.SessionRequest) -> str:
         """The fork is stored and then opened, so that it gets the request's own MCP servers."""
-        forked = await self._load(request, replay=False).session.fork()
+        forked = await forking.fork(self._load(request, replay=False).session)
         await forked.close()
         return self._start(replace(request, session_id=forked.journal.id))
 

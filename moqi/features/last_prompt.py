@@ -19,6 +19,7 @@ from moqi.app.tasks import Tasks
 from moqi.editor.tokens import expanded
 from moqi.errors import MoqiError
 from moqi.features.shell import LocalCommands
+from moqi.launch import forking, undoing
 from moqi.protocol.events import TitleChanged
 from moqi.protocol.messages import UserMessage
 from moqi.render import chrome
@@ -54,7 +55,7 @@ class PromptEdit:
         """Prompts that steered the turn go with it, so they come back too. A chain's steps do
         not, since the first leads to them."""
         tab, composer = self._tab, self._tab.composer
-        prompt = tab.session.rewind_point(1)
+        prompt = forking.rewind_point(tab.session, 1)
         said = [each for each in last_turns(tab.journal.events, 1) if isinstance(each, UserMessage)]
         said = [each for each in said if not (each.steered and each.command)]
         recent = list(islice(composer.recall.drafts(), _LOOKED_AT))
@@ -68,14 +69,14 @@ class PromptEdit:
         tab.viewport.top = None
 
     def _send(self, prompt: UserMessage) -> None:
-        if self._tab.session.rewind_point(1) is not prompt:
+        if forking.rewind_point(self._tab.session, 1) is not prompt:
             self._tab.composer.resend = None
             raise MoqiError(t("last_prompt.overtaken"))
         if not self._asking:
             self._keyboard.hold(self._tasks.start(self._preview(prompt)))
 
     async def _preview(self, prompt: UserMessage) -> None:
-        preview = await self._tab.session.preview_rewind(prompt)
+        preview = await undoing.preview_rewind(self._tab.session, prompt)
         if preview.empty:
             await self._replace(prompt, preview, [])
         else:
@@ -99,7 +100,7 @@ class PromptEdit:
     ) -> None:
         """The fork takes this tab's place, unless closing that would end or lose something."""
         tab, old = self._tab, self._tab.composer
-        forked = await tab.session.rewind(prompt, preview, files)
+        forked = await forking.rewind(tab.session, prompt, preview, files)
         edited, aside = old.draft, old.tokens.draft(old.recall.aside)
         enclosures, old.enclosures = old.enclosures, ()
         if given_name(tab.journal.events) or forked.transcript.latest(UserMessage):

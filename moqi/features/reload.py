@@ -33,7 +33,7 @@ async def reload(
     extensions: Extensions,
 ) -> None:
     from moqi.features.trust.review import review
-    from moqi.launch.reloading import differences, settings_changes
+    from moqi.launch.reloading import differences, reload_session, settings_changes
 
     if files := [f for f in tab.session.project_files() if not (f.trusted or f.declined)]:
         await review(tab, tabs, files, unprompted=False, may_restart=False)
@@ -61,7 +61,7 @@ async def reload(
     lines += differences("plugins", before, front.plugins)
     refused = keymap.choose(settings.get("keys", dict[str, Any], {}))
     problems += [t("reload.kept", cause=problem) for problem in refused]
-    lines += await tab.session.reload()
+    lines += await reload_session(tab.session)
 
     for names, when in ((_FROM_NEXT_SESSION, "next_session"), (_FROM_NEXT_START, "next_start")):
         if late := [name for name in names if name in keys]:

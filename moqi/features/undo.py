@@ -12,6 +12,7 @@ from moqi.app.panels.modals import Modals
 from moqi.app.panels.picker import Picker
 from moqi.app.registry import command
 from moqi.app.tabs import Tabs
+from moqi.launch import forking, undoing
 from moqi.launch.session import Session
 from moqi.protocol.messages import UserMessage
 from moqi.store.timeline import excerpt
@@ -31,7 +32,7 @@ async def undo(argument: str, session: Session, modals: Modals) -> None:
     """`/undo 3` goes back three turns."""
     from moqi.launch.undo import turn_count
 
-    await _restore(await session.preview_undo(turn_count(argument)), session, modals)
+    await _restore(await undoing.preview_undo(session, turn_count(argument)), session, modals)
 
 
 @command("redo", yields=True)
@@ -39,30 +40,30 @@ async def redo(argument: str, session: Session, modals: Modals) -> None:
     """`/redo 3` reverses the last three undos."""
     from moqi.launch.undo import turn_count
 
-    await _restore(await session.preview_redo(turn_count(argument)), session, modals)
+    await _restore(await undoing.preview_redo(session, turn_count(argument)), session, modals)
 
 
 async def _restore(preview: "UndoPreview", session: Session, modals: Modals) -> None:
     files = await choose_files(preview, preview.title, t("picker.cancel"), modals)
     if files or preview.empty:
-        await session.restore(preview, files or [])
+        await undoing.restore(session, preview, files or [])
 
 
 @command("rewind")
 async def rewind(session: Session, modals: Modals, tabs: Tabs, flash: Flash) -> None:
     items = [
         Item(prompt, excerpt(prompt.text), aside=age(time.time() - prompt.at))
-        for prompt in reversed(session.rewind_points())
+        for prompt in reversed(forking.rewind_points(session))
     ]
     note = t("branches.rewind_note")
     picker = Picker(t("branches.rewind_title"), items, note=note, preview=_whole_prompt)
     if not (prompt := await modals.ask(picker)):
         return
-    preview = await session.preview_rewind(prompt)
+    preview = await undoing.preview_rewind(session, prompt)
     files = await choose_files(preview, t("branches.restore"), t("branches.keep_files"), modals)
     if files is None:
         return
-    composer = tabs.add(await session.rewind(prompt, preview, files)).composer
+    composer = tabs.add(await forking.rewind(session, prompt, preview, files)).composer
     composer.load(prompt.command or prompt.text)
     for image in prompt.images:
         composer.attach(image)

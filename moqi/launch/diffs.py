@@ -8,9 +8,10 @@ from moqi.host.decode import decode
 from moqi.permissions.places import Places, path_from
 from moqi.protocol.cards import FileDiff
 from moqi.store.change_records import ABSENT, FOLDER, LINK, UNKNOWN, kind
-from moqi.store.checkpoints import Checkpoints, snapshot, version_of
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.restoring import PathVersion, folders_of
 from moqi.store.undo_choices import content_of, repository_of
+from moqi.store.versions import snapshot, version_of
 from moqi.text.clean import one_line, scrub
 from moqi.text.language import t
 from moqi.text.redact import redact

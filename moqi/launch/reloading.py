@@ -1,12 +1,34 @@
-"""What a reload has changed, as lines for the user."""
+"""Reloading a session, and what that has changed, as lines for the user."""
 
+import asyncio
 from collections.abc import Mapping
 
+from moqi.agent.backend import AgentBackend
 from moqi.config.settings import Settings
+from moqi.launch.session import Session
 from moqi.text.clean import one_line
 from moqi.text.language import t
 
 _NAMED = 8
+
+
+async def reload_session(session: Session) -> list[str]:
+    """Take in the settings, and read instructions, skills and templates again. Gives a line for
+    each kind of those that has changed. A running turn goes on."""
+    session.reload_settings()
+    if variant := session.settings.variant:
+        from moqi.launch.variants import newer_notice
+
+        for notice in await asyncio.to_thread(newer_notice, variant):
+            session.notify(notice)
+    if not isinstance(session.backend, AgentBackend):
+        return []
+    old, new = await session.backend.resources.reread()
+    return [
+        *([t("reload.instructions")] if old.instructions != new.instructions else []),
+        *differences("skills", old.skills, new.skills),
+        *differences("templates", old.templates, new.templates),
+    ]
 
 
 def differences(kind: str, old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:

@@ -1,9 +1,12 @@
-"""A session, with everything that can be done to one. Every front end starts here."""
+"""A session, and opening one. Every front end starts here.
+
+What is seldom done to a session is beside it: `undoing`, `forking`, `merging` and `reloading`.
+"""
 
 import asyncio
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -19,14 +22,14 @@ from moqi.launch.agents import chosen_agent, options_for
 from moqi.protocol.agent import CallTool, SuggestTitle
 from moqi.protocol.backend import Backend
 from moqi.protocol.base import Op, latest
-from moqi.protocol.events import Level, LiveNotice, ModeChanged, ModelChanged, Notice, TitleChanged
+from moqi.protocol.events import Level, LiveNotice, ModeChanged, ModelChanged, TitleChanged
 from moqi.protocol.messages import UserMessage
 from moqi.protocol.ops import Prompt, SetAccount, SetEffort, SetModel
 from moqi.protocol.tools import ReconnectMcp
 from moqi.providers.catalog import Catalog
 from moqi.store.checkpoints import Checkpoints
 from moqi.store.journal import Journal
-from moqi.store.timeline import excerpt, settled, title_of, turn_starts
+from moqi.store.timeline import excerpt
 from moqi.text.language import t
 from moqi.text.rows import width
 from moqi.tools.keys import guard_keys
@@ -34,11 +37,8 @@ from moqi.transcript.fold import Transcript
 
 if TYPE_CHECKING:
     from moqi.fleet.presence import Presence
-    from moqi.launch.merge import MergePreview
-    from moqi.launch.undo import UndoPreview
     from moqi.permissions.places import Places
     from moqi.plugins.variant import VariantPlugins
-    from moqi.store.restoring import Restore
 
 FORK_MARK, WORKTREE_MARK = "↳ ", "⌥ "
 SHORT_TITLE = 40  # cells
@@ -61,9 +61,9 @@ class Session:
         self.settings = settings  # those of `cwd`
         self.presence: Presence | None = None  # its line in the fleet, if the front end gives one
         self.suspended = False  # it waits, with its backend not started, for sound settings
-        self.options, self.extensions, self._attended = options, extensions, attended
+        self.options, self.extensions, self.attended = options, extensions, attended
         self._early: list[LiveNotice] | None = []  # notices from before the start
-        self._restoring = False
+        self.changing_files = False  # an undo or a merge is, so no turn may start
         self._first_model = latest(model_of.journal.events, ModelChanged) if model_of else None
         if self._first_model and not journal.saved:  # it tells the backend where that is served
             journal.emit(self._first_model)
@@ -143,7 +143,7 @@ class Session:
             self.require_settings()
         if not self.accepts(type(op)):
             raise MoqiError(t("app.unsupported"))
-        if self._restoring and isinstance(op, Prompt | CallTool):
+        if self.changing_files and isinstance(op, Prompt | CallTool):
             raise MoqiError(t("undo.restoring"))
         self.backend.submit(op)
 
@@ -203,93 +203,6 @@ class Session:
         )
         return self._sibling(journal)
 
-    async def preview_merge(self, into: str = "") -> "MergePreview":
-        """What it would take to bring the worktree's work back. It changes nothing."""
-        from moqi.launch.merge import MergePreview
-
-        self._require_idle_worktree()
-        title = title_of(self.journal.events).removeprefix(FORK_MARK)
-        return await asyncio.to_thread(
-            MergePreview, self.journal.header, into, self.places(), title
-        )
-
-    async def merge(self, preview: "MergePreview") -> Notice:
-        """Carry out a preview that is `ready`. What happened goes into the transcript."""
-        with self._changing_files():
-            self.journal.emit(report := await asyncio.to_thread(preview.merge))
-        return report
-
-    async def start_resolving(self, preview: "MergePreview") -> UserMessage | None:
-        """Merge the target into the worktree. Gives the prompt that has the agent resolve the
-        conflicts, if there are any."""
-        with self._changing_files():
-            return await asyncio.to_thread(preview.start_resolving)
-
-    async def fork(self) -> "Session":
-        """A copy of all its finished turns, which has yet to start."""
-        if self.backend.branching == "none":  # another agent's memory is in its own program
-            raise MoqiError(t("app.unsupported"))
-        finished = settled(self.journal.events)
-        if not turn_starts(finished):
-            raise MoqiError(t("branches.nothing_to_fork"))
-        return await self._fork_at(len(finished), title_of(self.journal.events))
-
-    def rewind_points(self) -> list[UserMessage]:
-        """The prompts that `rewind` can go back to, oldest first."""
-        if self.backend.branching != "any":
-            raise MoqiError(t("app.unsupported"))
-        if self.transcript.running:
-            raise MoqiError(t("branches.stop_first"))
-        if not (starts := turn_starts(self.journal.events)):
-            raise MoqiError(t("branches.nothing_to_rewind"))
-        return [prompt for _, prompt in starts]
-
-    def rewind_point(self, turns: int) -> UserMessage:
-        """The prompt that began the last so many turns, or else the first."""
-        if turns < 1:
-            raise MoqiError(t("branches.rewind_usage"))
-        return self.rewind_points()[-turns:][0]
-
-    async def preview_rewind(self, prompt: UserMessage) -> "UndoPreview":
-        """What it would take to have the files as they were before that prompt."""
-        from moqi.launch.undo import preview_since
-
-        checkpoints = await self._idle_checkpoints()
-        return await asyncio.to_thread(preview_since, checkpoints, prompt.at, self.places())
-
-    async def rewind(
-        self, prompt: UserMessage, preview: "UndoPreview", files: "Sequence[Restore]"
-    ) -> "Session":
-        """Restore `files`, of those in the preview, and fork from just before the prompt. The fork
-        has yet to start."""
-        worth_telling = files or (preview.empty and preview.warnings)
-        report = await self._restore(preview, files, forks=True) if worth_telling else None
-        cut = next(at for at, event in enumerate(self.journal.events) if event is prompt)
-        forked = await self._fork_at(cut, excerpt(prompt.text))
-        if report:
-            forked.journal.emit(report)
-        return forked
-
-    async def preview_undo(self, turns: int = 1) -> "UndoPreview":
-        """What it would take to undo the changes of the last turns. It changes nothing."""
-        from moqi.launch.undo import preview_turns
-
-        checkpoints = await self._idle_checkpoints()
-        return await asyncio.to_thread(preview_turns, checkpoints, turns, self.places())
-
-    async def preview_redo(self, undos: int = 1) -> "UndoPreview":
-        """What it would take to reverse the last undos. It changes nothing."""
-        from moqi.launch.undo import preview_redo
-
-        checkpoints = await self._idle_checkpoints()
-        return await asyncio.to_thread(preview_redo, checkpoints, undos, self.places())
-
-    async def restore(self, preview: "UndoPreview", files: "Sequence[Restore]") -> Notice:
-        """Carry out an undo or a redo, with the `files` of one of its choices. What happened goes
-        into the transcript."""
-        self.journal.emit(report := await self._restore(preview, files))
-        return report
-
     def places(self) -> "Places":
         from moqi.permissions.places import Places
         from moqi.permissions.rules import read_rules
@@ -324,26 +237,6 @@ class Session:
             elif self.accepts(ReconnectMcp):
                 self.submit(ReconnectMcp())
 
-    async def reload(self) -> list[str]:
-        """Take in the settings, and read instructions, skills and templates again. Gives a line
-        for each kind of those that has changed. A running turn goes on."""
-        from moqi.launch.reloading import differences
-
-        self.reload_settings()
-        if variant := self.settings.variant:
-            from moqi.launch.variants import newer_notice
-
-            for notice in await asyncio.to_thread(newer_notice, variant):
-                self.notify(notice)
-        if not isinstance(self.backend, AgentBackend):
-            return []
-        old, new = await self.backend.resources.reread()
-        return [
-            *([t("reload.instructions")] if old.instructions != new.instructions else []),
-            *differences("skills", old.skills, new.skills),
-            *differences("templates", old.templates, new.templates),
-        ]
-
     async def close(self) -> None:
         if self.presence:
             self.presence.close()
@@ -373,9 +266,9 @@ class Session:
         if self.agent:
             from moqi.acp.client.backend import AcpBackend
 
-            return AcpBackend(journal, options, settings, attended=self._attended)
+            return AcpBackend(journal, options, settings, attended=self.attended)
         extensions = self.plugins.extensions if self.plugins else self.extensions
-        return AgentBackend(journal, options, settings, extensions, attended=self._attended)
+        return AgentBackend(journal, options, settings, extensions, attended=self.attended)
 
     def _start_backend(self) -> None:
         if self.plugins:
@@ -393,21 +286,6 @@ class Session:
             if wanted and (not now or now.effort != wanted.effort):
                 self.submit(SetEffort(wanted.effort))
 
-    async def _fork_at(self, cut: int, title: str) -> "Session":
-        from moqi.store.family import fork_at
-
-        events = list(self.journal.events)
-        await self.backend.catch_up()
-        journal = await asyncio.to_thread(fork_at, self.journal.header, events, cut)
-        journal.emit(TitleChanged(FORK_MARK + title.removeprefix(FORK_MARK)))
-        mode = latest(events, ModeChanged)
-        options = replace(self.options, permissions=mode.mode if mode else None)
-        try:
-            return Session(journal, options, self.settings, self.extensions, self._attended, self)
-        except MoqiError:
-            journal.close()
-            raise
-
     def _sibling(self, journal: Journal, variant: str | None = None) -> "Session":
         choice = self.variant_choice if variant is None else variant
         agent, options = journal.header.agent, replace(self.options, variant=choice)
@@ -418,48 +296,11 @@ class Session:
             options_for(agent, options, self.settings),
             self.settings,
             journal=journal,
-            attended=self._attended,
+            attended=self.attended,
             mends_settings=True,
             extensions=self.extensions,
             model_of=self if is_same else None,
         )
-
-    def _require_idle_worktree(self) -> None:
-        if not self.in_worktree:
-            raise MoqiError(t("merge.no_worktree"))
-        if self.transcript.running or self.transcript.running_subagents or self._restoring:
-            raise MoqiError(t("merge.busy"))
-
-    @contextlib.contextmanager
-    def _changing_files(self) -> Iterator[None]:
-        self._require_idle_worktree()
-        self._restoring = True
-        try:
-            yield
-        finally:
-            self._restoring = False
-
-    async def _idle_checkpoints(self) -> Checkpoints:
-        checkpoints = await self.checkpoints()
-        if self.transcript.running or self.transcript.running_subagents:
-            raise MoqiError(t("undo.busy"))
-        if self._restoring:
-            raise MoqiError(t("undo.restoring"))
-        return checkpoints
-
-    async def _restore(
-        self, preview: "UndoPreview", files: "Sequence[Restore]", forks: bool = False
-    ) -> Notice:
-        async def restore() -> Notice:
-            try:
-                return await asyncio.to_thread(preview.restore, checkpoints, list(files), forks)
-            finally:
-                self._restoring = False
-                await self.backend.catch_up(restored=[file.path for file in files])
-
-        checkpoints = await self._idle_checkpoints()
-        self._restoring = True
-        return await asyncio.shield(restore())  # a thread cannot be stopped half way
 
 
 def marked_title(title: str, worktree: str, is_fork: bool) -> str:

@@ -11,7 +11,8 @@ from moqi.permissions.places import Places
 from moqi.protocol.cards import DiffCard, FileDiff
 from moqi.protocol.events import Notice
 from moqi.store.change_records import Changed, Prompted
-from moqi.store.checkpoints import Checkpoints, position
+from moqi.store.checkpoints import Checkpoints
+from moqi.store.history import position
 from moqi.store.redo import plan_redo
 from moqi.store.restoring import Restore, UndoResult
 from moqi.store.undo import UndoPlan, carry_out, plan_undo, turns

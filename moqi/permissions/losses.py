@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from moqi.permissions.places import Places, within
 from moqi.store import coverage
-from moqi.store.checkpoints import LARGEST
+from moqi.store.versions import LARGEST
 
 
 def first_uncovered(paths: Iterable[str], places: Places) -> str:

@@ -9,7 +9,6 @@ import contextlib
 import json
 import os
 import shutil
-import stat
 import time
 from collections.abc import AsyncIterator, Iterable, Mapping
 from pathlib import Path
@@ -19,7 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from moqi.host.files import make_private_folder, place, private_opener, write_atomic
-from moqi.host.traits import Traits, traits_of
+from moqi.host.traits import traits_of
 from moqi.protocol.asks import Access
 from moqi.protocol.base import Emit
 from moqi.protocol.events import LiveNotice
@@ -27,29 +26,22 @@ from moqi.protocol.messages import UserMessage
 from moqi.store import sweep
 from moqi.store.change_records import (
     ABSENT,
-    FOLDER,
-    LINK,
     UNKNOWN,
-    Amended,
     Changed,
-    Done,
     Prompted,
     Record,
-    Redone,
     Restored,
-    Undone,
     Withdrawn,
     kind,
 )
 from moqi.store.paths import folder_key, is_id
+from moqi.store.versions import snapshot, version_unread
+from moqi.store.versions import version_of as version_of
 from moqi.text.clean import scrub
 from moqi.text.language import t
 
 if TYPE_CHECKING:
     from moqi.store.contents import Contents
-
-LARGEST = 64 * 1024 * 1024
-_MOST_TOLD = 50
 
 
 class Intentions(dict[str, bytes | None]):
@@ -86,29 +78,11 @@ class Checkpoints:
 
     def news(self) -> str:
         """What the model must be told, if the user has restored files since the last prompt."""
-        redone: dict[str, bool] = {}
-        taken: list[tuple[str, str]] = []
-        for each in self._untold():
-            if each.taken_back:
-                taken += [(path, each.taken_back) for path in each.paths]
-                continue
-            for path in each.paths:
-                parts = [part for part in taken if part[0] == path]
-                if each.redone and parts:  # as if it had never been taken back
-                    taken.remove(parts[-1])
-                else:
-                    redone[path] = each.redone
-        notes = {
-            "The user undid your edits to these files. Read them again before you rely on them, "
-            "and do not redo the edits unless asked:": [p for p in redone if not redone[p]],
-            "The user redid your edits to these files, after undoing them. Read them again before "
-            "you rely on them:": [p for p in redone if redone[p]],
-            "In a review, the user took back these changes. Read the files again before you rely "
-            "on them, and do not make the changes again unless asked:": [
-                f"{path}: {part}" for path, part in taken
-            ],
-        }
-        return "\n\n".join(f"{note}\n{_listed(paths)}" for note, paths in notes.items() if paths)
+        if not (untold := self._untold()):
+            return ""
+        from moqi.store.restore_news import news_of
+
+        return news_of(untold)
 
     @contextlib.asynccontextmanager
     async def around(
@@ -130,6 +104,8 @@ class Checkpoints:
 
     def fork(self, session_id: str, before: float | None = None) -> None:
         """Give another session these checkpoints, up to the prompt whose `at` is `before`."""
+        from moqi.store.history import position
+
         other = Checkpoints(session_id)
         kept = self.history()
         kept = kept[: position(kept, before)]
@@ -174,18 +150,9 @@ class Checkpoints:
 
     def history(self) -> list[Record]:
         """Prompts, changes and commands in order, less what has been undone."""
-        records: list[Record] = []
-        logged = self.records()
-        redone = {record.id for record in logged if isinstance(record, Redone)}
-        for record in _happened(logged):
-            if isinstance(record, Undone) and record.id not in redone:
-                at = position(records, record.at)
-                prompts = (each for each in records[at:] if isinstance(each, Prompted))
-                records[at:] = [replace(prompt, undone=True) for prompt in prompts]
-                _amend(records, record.amended)
-            elif isinstance(record, Done):
-                records.append(record)
-        return records
+        from moqi.store.history import replay
+
+        return replay(self.records())
 
     def records(self) -> list[Record]:
         """The log as it was written."""
@@ -319,104 +286,6 @@ class Checkpoints:
                     write_atomic(self.folder / sweep.POINTER, store.name.encode())
             self._joined = store, Contents(store)
         return self._joined
-
-
-def look(path: str) -> tuple[str, Traits]:
-    """What is at `path` now. A link is not followed, and nothing is saved."""
-    try:
-        status = os.lstat(path)
-        version = version_unread(path, status) or version_of(snapshot(path))
-        if stat.S_ISLNK(status.st_mode):
-            return version, Traits(stat.S_IMODE(status.st_mode), status.st_uid, status.st_gid)
-        return version, traits_of(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return ABSENT, Traits(0)
-    except OSError:
-        return UNKNOWN, Traits(0)
-
-
-def version_unread(path: str, status: os.stat_result) -> str | None:
-    """None for a regular file, whose content tells. Raises OSError."""
-    if stat.S_ISLNK(status.st_mode):
-        return LINK + os.readlink(path)
-    if stat.S_ISDIR(status.st_mode):
-        return FOLDER
-    return None if stat.S_ISREG(status.st_mode) else UNKNOWN
-
-
-def _listed(paths: list[str]) -> str:
-    more = [f"and {len(paths) - _MOST_TOLD} more"] if len(paths) > _MOST_TOLD else []
-    return "\n".join([*sorted(paths)[:_MOST_TOLD], *more])
-
-
-def version_of(content: bytes | None) -> str:
-    import hashlib
-
-    return ABSENT if content is None else hashlib.sha256(content).hexdigest()
-
-
-def _happened(records: list[Record]) -> list[Record]:
-    """Less the changes that changed nothing, and the intentions that were or never will be met."""
-    kept: list[Record] = []
-    later: dict[str, Changed] = {}
-    withdrawn: list[Changed] = []
-    for record in reversed(records):
-        if isinstance(record, Withdrawn):
-            withdrawn.append(record.intention)
-            continue
-        if isinstance(record, Changed):
-            if record in withdrawn:
-                withdrawn.remove(record)
-                continue
-            following, later[record.path] = later.get(record.path), record
-            if record.before == record.after != UNKNOWN and not record.changes_mode:
-                continue
-            if record.intended and record.before == _found_next(record.path, following):
-                kept += _folders_made(record, later)
-                continue
-        kept.append(record)
-    return kept[::-1]
-
-
-def _amend(records: list[Record], amended: list[Amended]) -> None:
-    waiting: dict[str, list[Amended]] = {}
-    for each in amended:
-        waiting.setdefault(each.was.path, []).append(each)
-    for index in reversed(range(len(records) if waiting else 0)):
-        record = records[index]
-        own = waiting.get(record.path) if isinstance(record, Changed) else None
-        if own and own[-1].was == record:
-            records[index] = own.pop().now
-
-
-def _folders_made(unmet: Changed, later: dict[str, Changed]) -> list[Changed]:
-    """A kill may come between the making of a file's folders and the writing of the file."""
-    above = map(str, Path(unmet.path).parents) if unmet.new_folder else ()
-    made = (folder for folder in above if len(folder) >= len(unmet.new_folder))
-    there = (folder for folder in made if _found_next(folder, later.get(folder)) == FOLDER)
-    return [Changed(folder, ABSENT, FOLDER) for folder in there]
-
-
-def _found_next(path: str, following: Changed | None) -> str:
-    """The version of a file that its next change started from, or that it has now."""
-    return following.before if following else look(path)[0]
-
-
-def snapshot(path: str) -> bytes | None:
-    """A file's content; None if it is absent. Raises OSError for what cannot be kept."""
-    try:
-        status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    if not stat.S_ISREG(status.st_mode) or status.st_size > LARGEST:
-        raise OSError(f"cannot keep {path}")
-    return Path(path).read_bytes()
-
-
-def position(records: list[Record], at: float | None) -> int:
-    """Where the prompt named by `at` is; the end if it is not there."""
-    found = (i for i, r in enumerate(records) if isinstance(r, Prompted) and r.at == at)
-    return next(found, len(records))
 
 
 def _decode(lines: Iterable[bytes]) -> Iterable[Record]:

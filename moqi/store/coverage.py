@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator
 from typing import Literal
 
-from moqi.store.checkpoints import LARGEST
+from moqi.store.versions import LARGEST
 
 Coverage = Literal["covered", "rebuildable", "uncovered"]
 

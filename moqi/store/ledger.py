@@ -18,11 +18,12 @@ from moqi.host.trees import remove_tree
 from moqi.host.witness import Witness, is_editors_own
 from moqi.store import coverage, sweep, touched
 from moqi.store.change_records import Changed, Head, HeadMoved, Uncovered
-from moqi.store.checkpoints import LARGEST, Checkpoints
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.head import read_head
 from moqi.store.manifest import Manifest, read_manifest
 from moqi.store.recovery import RunningNote, Work, read_note
 from moqi.store.tree import Difference, TooBig, Tree, history_folder
+from moqi.store.versions import LARGEST
 from moqi.text.language import t
 
 _TRUSTED_FOR = 60  # seconds, after which a turn starts with a look at every file

@@ -4,7 +4,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from moqi.store.change_records import HeadMoved, Prompted, Record, Redone, Undoing, Undone
-from moqi.store.checkpoints import Checkpoints, position
+from moqi.store.checkpoints import Checkpoints
+from moqi.store.history import position
 from moqi.store.undo import UndoPlan, Unpick, head_moves, plan_reversal
 
 

@@ -27,8 +27,9 @@ from moqi.store.change_records import (
     Undone,
     kind,
 )
-from moqi.store.checkpoints import Checkpoints, look, snapshot, version_of
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.coverage import CACHES
+from moqi.store.versions import look, snapshot, version_of
 
 ANY_MODE = -1  # of a folder that is made only to hold a file
 

@@ -21,9 +21,10 @@ from moqi.store.change_records import (
     Undone,
     kind,
 )
-from moqi.store.checkpoints import Checkpoints, version_of
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.restoring import Restore, UndoResult, restore_all
 from moqi.store.undo import Unpick
+from moqi.store.versions import version_of
 
 Distance = Callable[[bytes, bytes], int]  # how much two contents differ
 

@@ -19,7 +19,7 @@ from moqi.host.traits import traits_of
 from moqi.store import coverage
 from moqi.store.change_records import FOLDER, UNKNOWN
 from moqi.store.changed_names import ChangedNames
-from moqi.store.checkpoints import LARGEST, version_unread
+from moqi.store.versions import LARGEST, version_unread
 
 FEW = 200  # so many entries are looked at as quickly as the kernel is asked
 _TICK_NS, _COARSE_TICK_NS = 20_000_000, 2_000_000_000

@@ -28,7 +28,8 @@ from moqi.store.change_records import (
     Undone,
     kind,
 )
-from moqi.store.checkpoints import Checkpoints, position, snapshot, version_of
+from moqi.store.checkpoints import Checkpoints
+from moqi.store.history import position
 from moqi.store.restoring import (
     PathVersion,
     Restore,
@@ -42,6 +43,7 @@ from moqi.store.restoring import (
     unfinished,
 )
 from moqi.store.undo_choices import Settled, content_of, repository_of, settle
+from moqi.store.versions import snapshot, version_of
 
 # Given a file before an edit, after it, and now: the file now without that edit, if that is clear.
 Unpick = Callable[[bytes, bytes, bytes], bytes | None]

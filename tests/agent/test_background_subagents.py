@@ -6,6 +6,7 @@ import pytest
 
 from moqi import api
 from moqi.errors import MoqiError
+from moqi.launch import undoing
 from moqi.protocol.agent import StopSubagent
 from moqi.protocol.asks import ApprovalRequested, Approve
 from moqi.protocol.events import Notice, TurnEnded, TurnStarted
@@ -55,13 +56,13 @@ def test_it_asks_across_turns_wakes_its_parent_and_can_be_undone(drive, server, 
     agent.finish()
     assert asked.asker == "kid" and asked.id in agent.session.transcript.asks
     with pytest.raises(MoqiError):
-        wait(agent, agent.session.preview_undo())
+        wait(agent, undoing.preview_undo(agent.session))
     agent.submit(Approve(asked.id, "once"))
     assert agent.nth(TurnEnded, 2).outcome == "done"
     assert "the report" in last(requests_of(server, "go")[-1])
-    preview = wait(agent, agent.session.preview_undo())
+    preview = wait(agent, undoing.preview_undo(agent.session))
     assert (work / "a").exists()
-    wait(agent, agent.session.restore(preview, preview.plan.files))
+    wait(agent, undoing.restore(agent.session, preview, preview.plan.files))
     assert not (work / "a").exists()
 
 

@@ -11,6 +11,7 @@ from moqi.agent.memory.notes import Notebook
 from moqi.agent.memory.titles import ROOM, titles_fact
 from moqi.agent.memory.writing import write_note
 from moqi.config import variants
+from moqi.launch import forking, undoing
 from moqi.launch.memory import read_lesson, save_change
 from moqi.permissions.exposure import untrusted_source
 from moqi.protocol.asks import ApprovalRequested, Approve
@@ -101,8 +102,8 @@ def test_a_note_reaches_the_next_session_by_its_title_and_can_be_undone(drive, s
     assert "make db" not in sent(server.requests[-2])
 
     async def undo():
-        preview = await first.session.preview_undo(2)
-        await first.session.restore(preview, preview.plan.files)
+        preview = await undoing.preview_undo(first.session, 2)
+        await undoing.restore(first.session, preview, preview.plan.files)
 
     first._runner.run(undo())
     assert not book.notes()
@@ -212,7 +213,7 @@ def test_after_a_page_a_write_asks_whatever_happens_to_the_session(drive, server
     server.script("A summary of all that went before, which is long enough to be one. " * 3)
     agent.submit(Compact())
     agent.nth(TurnEnded, 3)
-    fork = agent._runner.run(agent.session.fork())
+    fork = agent._runner.run(forking.fork(agent.session))
     agent._runner.run(fork.close())
     agent.close()
     path = book.folder("user") / "a.md"

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from moqi.launch import undoing
 from moqi.protocol.asks import ApprovalRequested, Approve
 from moqi.protocol.events import FilesTouched, Notice, TurnEnded
 from moqi.protocol.hooks import HookRunning
@@ -37,8 +38,8 @@ def bash(command):
 
 def undo(agent):
     async def run():
-        preview = await agent.session.preview_undo()
-        await agent.session.restore(preview, preview.plan.files)
+        preview = await undoing.preview_undo(agent.session)
+        await undoing.restore(agent.session, preview, preview.plan.files)
 
     agent._runner.run(run())
 

@@ -11,7 +11,7 @@ from moqi.permissions.places import Places
 from moqi.permissions.sandbox import is_available
 from moqi.protocol.asks import Access
 from moqi.store import coverage
-from moqi.store.checkpoints import LARGEST
+from moqi.store.versions import LARGEST
 from tests.support.headless import bash, run_commands
 from tests.support.programs import unavailable
 

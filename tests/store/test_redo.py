@@ -12,8 +12,9 @@ from moqi.launch.undo import preview_redo, preview_turns
 from moqi.permissions.places import Places
 from moqi.protocol.messages import UserMessage
 from moqi.store.change_records import ABSENT, UNKNOWN, Changed
-from moqi.store.checkpoints import Checkpoints, look
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.redo import past_undos
+from moqi.store.versions import look
 from tests.support.trees import tree
 
 

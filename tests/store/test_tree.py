@@ -9,9 +9,9 @@ import stat
 import pytest
 
 from moqi.store import tree as module
-from moqi.store.checkpoints import look, version_of
 from moqi.store.manifest import Manifest, read_manifest
 from moqi.store.tree import Tree
+from moqi.store.versions import look, version_of
 
 NAMES = ("a", "b", "c d", os.fsdecode(b"\xff\n"))
 

@@ -9,7 +9,7 @@ from moqi.launch.review.recorded import recorded_changes
 from moqi.permissions.places import Places
 from moqi.protocol.asks import Access
 from moqi.protocol.messages import UserMessage
-from moqi.store import checkpoints as module
+from moqi.store import versions
 from moqi.store.checkpoints import Checkpoints
 from moqi.store.undo import carry_out, plan_undo, turns
 
@@ -144,7 +144,7 @@ def test_a_moved_file_stays_until_it_is_back_in_its_place(agent, work):
 
 
 def test_what_was_not_kept_is_said(agent, work, monkeypatch):
-    monkeypatch.setattr(module, "LARGEST", 10)
+    monkeypatch.setattr(versions, "LARGEST", 10)
     since = agent.prompt()
     agent.write("a", b"small")
     assert agent.undo(since).lost == [str(work / "a")]

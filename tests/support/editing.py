@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+from moqi.launch import undoing
 from moqi.protocol.messages import ToolResult
 from tests.support.model_server import Reply
 
@@ -49,8 +50,8 @@ class Editing:
 
     def undo(self):
         async def undo():
-            preview = await session.preview_undo()
-            await session.restore(preview, preview.plan.files)
+            preview = await undoing.preview_undo(session)
+            await undoing.restore(session, preview, preview.plan.files)
 
         session = self.agent.session
         task = self.agent.do(lambda: asyncio.ensure_future(undo()))

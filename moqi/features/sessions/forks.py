@@ -9,6 +9,7 @@ from moqi.app.panels.modals import Modals
 from moqi.app.panels.picker import Picker
 from moqi.app.registry import command
 from moqi.app.tabs import Tab, Tabs
+from moqi.launch import forking
 from moqi.launch.session import FORK_MARK, WORKTREE_MARK, Session
 from moqi.store import family
 from moqi.store.summaries import summaries
@@ -18,7 +19,7 @@ from moqi.text.language import t
 
 @command("fork", costly=True)
 async def fork(session: Session, tabs: Tabs, flash: Flash) -> None:
-    tabs.add(await session.fork())
+    tabs.add(await forking.fork(session))
     flash(t("branches.forked"))
 
 

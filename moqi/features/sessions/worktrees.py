@@ -13,6 +13,7 @@ from moqi.app.panels.line_input import LineInput
 from moqi.app.registry import command
 from moqi.app.tabs import Tab, Tabs
 from moqi.app.tasks import Tasks
+from moqi.launch import merging
 from moqi.protocol.base import Event
 from moqi.protocol.events import Notice, TurnEnded
 from moqi.protocol.messages import UserMessage
@@ -56,19 +57,19 @@ async def merge(argument: str, tab: Tab, tabs: Tabs, flash: Flash, copier: Copie
     the agent has resolved conflicts, the preview comes back by itself."""
     session, unprompted = tab.session, False
     flash(t("merge.comparing"), seconds=_LONGEST_HOLD)
-    preview = await session.preview_merge(argument)
+    preview = await merging.preview_merge(session, argument)
     flash.clear()
     while not preview.plan.empty:
         step = await _choose(preview, tab, tabs, copier, unprompted)
         if step == "merge":
-            await _offer_removal(preview, await session.merge(preview), tab, tabs)
+            await _offer_removal(preview, await merging.merge(session, preview), tab, tabs)
         if step != "resolve":
             return
-        prompt = await session.start_resolving(preview)
+        prompt = await merging.start_resolving(session, preview)
         if prompt and not await _run_turn(prompt, tab):
             session.notify(t("merge.paused"))
             return
-        preview, unprompted = await session.preview_merge(argument), prompt is not None
+        preview, unprompted = await merging.preview_merge(session, argument), prompt is not None
     await _offer_removal(preview, Notice("\n".join(preview.warnings)), tab, tabs)
 
 

@@ -19,6 +19,7 @@ from moqi.features.steering import unqueue_last
 from moqi.features.undo import preview_rows
 from moqi.features.web.asks import Ask, Given, offered_choices, open_asks, replies_to
 from moqi.host.tasks import spawn
+from moqi.launch import undoing
 from moqi.launch.undo import UndoPreview
 from moqi.protocol.asks import Answer, ApprovalRequested, Approve, QuestionsAsked
 from moqi.protocol.events import Notice, TurnStarted
@@ -234,9 +235,9 @@ class Actions:
     async def _preview(self, tab: Tab, deed: Preview) -> object:
         """None if there is nothing to choose. The transcript then says why."""
         session = tab.session
-        look = session.preview_undo if deed.of == "undo" else session.preview_redo
-        if (preview := await look(deed.count)).empty:
-            await session.restore(preview, [])
+        look = undoing.preview_undo if deed.of == "undo" else undoing.preview_redo
+        if (preview := await look(session, deed.count)).empty:
+            await undoing.restore(session, preview, [])
             return None
         shown = self._previews[tab] = _Shown(os.urandom(6).hex(), preview, _last_change(tab))
         return {
@@ -253,7 +254,7 @@ class Actions:
         if deed.choice >= len(choices := shown.preview.choices):
             raise MoqiError(t("web.not_offered"))
         del self._previews[tab]
-        await tab.session.restore(shown.preview, choices[deed.choice].files)
+        await undoing.restore(tab.session, shown.preview, choices[deed.choice].files)
 
 
 class _Refused(NamedTuple):

@@ -21,9 +21,10 @@ from moqi.launch.review.files import ChangeSet
 from moqi.launch.review.repository import changes_between
 from moqi.permissions.places import Places, within
 from moqi.store.change_records import LINK, UNKNOWN, Changed, Head, Record, kind
-from moqi.store.checkpoints import Checkpoints, position
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.coverage import CACHES
 from moqi.store.git import GitFailed, git, git_paths
+from moqi.store.history import position
 from moqi.store.restoring import link_above
 from moqi.store.uncommitted import MOST_NEW_FILES, work_tree
 from moqi.store.undo import edits, head_moves

@@ -18,8 +18,8 @@ from moqi.host.files import (
     write_atomic,
 )
 from moqi.launch.diffs import shown_path
-from moqi.store.checkpoints import snapshot
 from moqi.store.paths import folder_key, is_stored, log_path
+from moqi.store.versions import snapshot
 from moqi.text.clean import backticks, scrub, split_lines
 from moqi.text.language import t
 from moqi.text.prefix import shared_start

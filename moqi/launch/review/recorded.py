@@ -16,7 +16,8 @@ from moqi.launch.review.files import (
 )
 from moqi.permissions.places import Places
 from moqi.store.change_records import ABSENT, FOLDER, Changed, Ran, Uncovered
-from moqi.store.checkpoints import Checkpoints, position
+from moqi.store.checkpoints import Checkpoints
+from moqi.store.history import position
 from moqi.store.restoring import PathVersion
 from moqi.store.undo import edits, head_moves, turns
 from moqi.store.undo_choices import repository_of

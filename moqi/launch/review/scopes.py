@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import Sequence
 
 from moqi.errors import MoqiError
+from moqi.launch import undoing
 from moqi.launch.review.files import ChangeSet, ReviewFile
 from moqi.launch.session import Session
 from moqi.permissions.places import Places
@@ -60,7 +61,7 @@ async def take_back(session: Session, file: ReviewFile, blocks: Sequence[Changed
     checkpoints = await session.checkpoints()
     step = await asyncio.to_thread(TakeBack, checkpoints, file, blocks, session.places())
     session.journal.save()  # or the copy could not be reached after a restart
-    report = await session.restore(step, step.plan.files)
+    report = await undoing.restore(session, step, step.plan.files)
     if report.level != "info":
         raise MoqiError(report.text)
     return t("review.took_back_keys", done=step.done)
@@ -73,5 +74,5 @@ async def bring_back(session: Session) -> str:
     undos = past_undos(await asyncio.to_thread((await session.checkpoints()).records))
     if not undos or undos[-1].at != undos[-1].id:
         raise MoqiError(t("review.nothing_taken"))
-    plan = (preview := await session.preview_redo()).plan
-    return (await session.restore(preview, plan.with_unpicked or plan.files)).text
+    plan = (preview := await undoing.preview_redo(session)).plan
+    return (await undoing.restore(session, preview, plan.with_unpicked or plan.files)).text

@@ -11,11 +11,12 @@ from moqi.launch.undo import UndoPreview
 from moqi.permissions.places import Places
 from moqi.protocol.events import Notice
 from moqi.store.change_records import ABSENT, FOLDER, UNKNOWN, kind
-from moqi.store.checkpoints import LARGEST, Checkpoints, snapshot, version_of
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.restoring import PathVersion, Restore, folders_of, state_of
 from moqi.store.take_back import take_back
 from moqi.store.undo import UndoPlan, edits
 from moqi.store.undo_choices import settle
+from moqi.store.versions import LARGEST, snapshot, version_of
 from moqi.text.language import t
 from moqi.tools.diff import ChangedBlock
 
