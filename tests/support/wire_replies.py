@@ -84,6 +84,7 @@ def _chat(reply, usage):
     counts = {
         "prompt_tokens": usage["input"],
         "completion_tokens": usage["output"],
+        "total_tokens": usage["input"] + usage["output"],
         "prompt_tokens_details": _openai_details(usage),
     }
     yield event({"choices": [], "usage": counts}) + DONE
@@ -101,7 +102,7 @@ def _responses(reply, usage):
     def deltas(kind, text):
         return [send(f"{kind}.delta", delta=piece) for piece in _cut(text, reply)]
 
-    yield send("created", response={"id": _id("resp")})
+    yield send("created", response={"id": (id := _id("resp"))})
     if reply.reasoning:
         yield from item(
             {"type": "reasoning", "id": _id("rs")},
@@ -129,11 +130,12 @@ def _responses(reply, usage):
     counts = {
         "input_tokens": usage["input"],
         "output_tokens": usage["output"],
+        "total_tokens": usage["input"] + usage["output"],
         "input_tokens_details": _openai_details(usage),
     }
     reason = {"length": "max_output_tokens", "refusal": "content_filter"}.get(reply.stop)
     reason = reply.reason or reason
-    response = {"usage": counts, "incomplete_details": reason and {"reason": reason}}
+    response = {"id": id, "usage": counts, "incomplete_details": reason and {"reason": reason}}
     yield send("incomplete" if reason else "completed", response=response)
 
 

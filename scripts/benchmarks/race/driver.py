@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from moqi.text.clean import clean, one_line
+from moqi.text.clean import clean
 from tests.support.pseudo_terminal import PseudoTerminal
 
 SIZE = (160, 50)
@@ -63,7 +63,7 @@ class Driver(PseudoTerminal):
         return bool(termios.tcgetattr(self.master)[3] & termios.ECHO)
 
     def last_words(self) -> str:
-        return one_line(clean(self.output[-20_000:].decode(errors="replace")))[-300:]
+        return " ".join(clean(self.output.decode(errors="replace")).split())[-300:]
 
     def cpu_seconds(self) -> float:
         return _total(lambda process: sum(process.cpu_times()[:4]))
