@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from moqi.providers import pacing
-from moqi.providers.pacing import BACKLOG, DENSE, PERIOD
+from moqi.providers.pacing import BACKLOG, DENSE, PERIOD, STRIDE
 from tests.support.asking import custom
 
 
@@ -43,6 +43,14 @@ def test_a_dense_stream_pauses_between_reads(monkeypatch):
 @pytest.mark.parametrize("arrival", [(PERIOD * 2, 80), (0, BACKLOG)])
 def test_a_slow_stream_or_a_backlog_never_pauses(monkeypatch, arrival):
     assert not any(pauses(monkeypatch, [arrival] * DENSE * 3))
+
+
+def test_a_backlog_gives_way_once_in_a_stride(monkeypatch):
+    assert pauses(monkeypatch, [(STRIDE / 9.5, BACKLOG)] * 33) == [0] * 3
+
+
+def test_the_end_of_a_backlog_gives_way_at_once(monkeypatch):
+    assert pauses(monkeypatch, [(0, BACKLOG), (0, BACKLOG), (0, 80), (0, 80)]) == [0] * 2
 
 
 def test_the_pauses_end_when_the_stream_slows(monkeypatch):
