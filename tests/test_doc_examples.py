@@ -121,9 +121,11 @@ def test_shell_lines_are_understood(text):
 def test_commands_within_sentences_are_understood():
     quoted = {each for page in PAGES for each in re.findall(r"`moqi ([^`]+)`", prose(page))}
     assert len(quoted) > 10
-    for words in quoted - {"--help"}:
+    for words in quoted:
         try:
             parse(shlex.split(words))
+        except SystemExit as leaving:  # it printed the help
+            assert leaving.code == 0
         except UsageError as error:  # a sentence may name a command without its argument
             assert re.search("is missing|needs a value", str(error)), words
 
@@ -172,6 +174,13 @@ def test_the_variant(terminal, server):
     *making, using = examples("docs/agent.md", "sh")[0].splitlines()
     terminal([*making, f"{using} -p go"])
     assert "Write a failing test" in system(server.requests[0])
+
+
+def test_the_link_to_opencodes_commands(terminal, server, work):
+    command = "---\ndescription: Test a file\nagent: build\n---\nRun the tests of $ARGUMENTS."
+    save(work.home() / ".config/opencode/commands/try.md", command)
+    terminal([examples("docs/switching.md", "sh")[1], "moqi -p '/try a.py'"])
+    assert "Run the tests of a.py." in sent(server.requests[0])
 
 
 def test_the_skill_the_template_and_the_profile(drive, server, work):  # noqa: F811
