@@ -17,7 +17,7 @@ from tests.support.waiting import until
 def test_a_lesson_kept_in_one_session_reaches_the_next(app, server, work):
     book, slow = Notebook(str(work)), Reply("# Slow", hold=threading.Event())
     server.script("Fine.", slow, "# Dropped\nNo.", "# Use uv\nNever call pip here.", "Sure.")
-    screen = app(env={"EDITOR": "sed -i s/Never/Seldom/"})
+    screen = app(env={"EDITOR": "perl -pi -e s/Never/Seldom/"})
     screen.say("use uv, not pip")
     screen.wait_for("Fine.")
     screen.say("/learn")
@@ -40,7 +40,7 @@ def test_a_lesson_kept_in_one_session_reaches_the_next(app, server, work):
     assert "Working" not in screen.text
     screen.quit()
 
-    screen = app(env={"EDITOR": "sed -i s/today/tomorrow/"})
+    screen = app(env={"EDITOR": "perl -pi -e s/today/tomorrow/"})
     screen.say("/new")
     screen.wait_gone("Fine.")
     screen.say("add a package")

@@ -51,8 +51,8 @@ def test_a_filter_after_the_call_sees_them(editing, home):
 
 
 def test_they_describe_the_file_as_a_formatter_left_it(editing, home):
-    hook = """[[hooks]]\non = "after_edit"\nrun = 'sed -i "s/,]/]/; 1i\\\\ " "$MOQI_FILE"'\n"""
-    configure(home, hook)
+    run = 'perl -pi -e "s/,]/]/; print qq(\\n)" "$MOQI_FILE"'
+    configure(home, f"[[hooks]]\non = 'after_edit'\nrun = '{run}'\n")
     model = editing(permissions="full")
     assert not model.write("a.json", "[1,]\n").problems
     assert model.write("b.json", "[1 2]\n").problems.new[0].line == 2

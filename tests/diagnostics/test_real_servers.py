@@ -65,7 +65,7 @@ def test_new_errors_are_told_here_and_in_other_files_whatever_else_changed(proje
 
     renamed = model.edit(lib, "area(", "square(")
     assert places(renamed) == [f"{use}:1"]
-    model.call("bash", command=f"sed -i s/square/area/ {lib}")
+    model.call("bash", command=f"perl -pi -e s/square/area/ {lib}")
     assert model.edit(use, "area(3)", "area(4)").text.endswith("1 gone, none left.")
 
     # A command makes a file that no edit has touched, and then changes it.
@@ -73,7 +73,7 @@ def test_new_errors_are_told_here_and_in_other_files_whatever_else_changed(proje
     line = "from made import {0}\nprint({0})\n"
     line = line if suffix == "py" else "import {{ {0} }} from './made'\nconsole.log({0})\n"
     assert not model.write(f"one.{suffix}", line.format("first")).problems
-    model.call("bash", command=f"sed -i s/first/second/ made.{suffix}")
+    model.call("bash", command=f"perl -pi -e s/first/second/ made.{suffix}")
     assert not model.write(f"two.{suffix}", line.format("second")).problems
     assert places(model.write(f"three.{suffix}", line.format("first")))[0] == f"three.{suffix}:1"
 

@@ -23,7 +23,7 @@ from tests.support.driver import drive  # noqa: F401
 from tests.support.headless import bash, run_commands
 from tests.support.model_server import MODEL, Reply
 from tests.support.ordinary_user import as_ordinary_user
-from tests.support.programs import unavailable
+from tests.support.programs import need, unavailable
 from tests.support.terminal import MOQI, Terminal
 
 LISTENING = "esc deny"
@@ -176,6 +176,7 @@ def test_a_plan_can_be_approved_with_it(confinable, app, server, work):
 @pytest.fixture
 def bare(confinable, tmp_path):
     """A PATH with no bubblewrap, and an `apt-get` that asks a question and then provides it."""
+    need("bwrap")
     folder = tmp_path / "bare"
     folder.mkdir()
     for each in filter(os.path.isdir, ("/usr/bin", "/bin")):

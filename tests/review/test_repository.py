@@ -7,6 +7,7 @@ import pytest
 from moqi.errors import MoqiError
 from moqi.launch.review.repository import branch_changes, changes_between, uncommitted_changes
 from moqi.permissions.places import Places
+from tests.support.files import ODD_LETTER
 from tests.support.trees import tree
 
 LINES = "".join(f"line {number}\n" for number in range(30))
@@ -110,7 +111,7 @@ def test_odd_names_and_contents(commit, work):
         ":(top)*",
         "中文",
         "esc\x1b[31m",
-        os.fsdecode(b"\xff"),
+        ODD_LETTER,
     ]
     chinese = "# 这是一个用来测试的文件，里面有很多中文注释。\nx = 1\n"
     commit(
@@ -135,7 +136,7 @@ def test_odd_names_and_contents(commit, work):
         ":(top)*",
         "中文",
         "esc<U+001B>[31m",
-        "<U+DCFF>",
+        ODD_LETTER.replace("\udcff", "<U+DCFF>"),
     ]
     assert shown(work) == dict.fromkeys([*plain, "crlf", "wide"], (1, 1)) | {
         "ends": (1, 1, "Line endings: LF → CRLF"),

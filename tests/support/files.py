@@ -1,5 +1,11 @@
 """Makes files and links, with the folders above them."""
 
+import os
+import sys
+
+# For a file's name: a byte that is not UTF-8, except on macOS, whose file system refuses those.
+ODD_LETTER = "ß" if sys.platform == "darwin" else os.fsdecode(b"\xff")
+
 
 def put(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)

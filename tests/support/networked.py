@@ -26,7 +26,9 @@ CURL_WHEN_UP = f"{CURL} --retry 30 --retry-delay 1 --retry-connrefused"
 
 @pytest.fixture
 def private_network(work):
-    if sys.platform != "linux" or sandbox_state(Places(str(work))) != "ready":
+    if sys.platform != "linux":
+        unavailable("only Linux gives a sandbox a network of its own")
+    if sandbox_state(Places(str(work))) != "ready":
         unavailable("no working sandbox: install bubblewrap")
     need("nsenter")
     need("curl")

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,8 +12,8 @@ CACHE = Path(os.environ.get("MOQI_TEST_CACHE") or Path.home() / ".cache" / "moqi
 
 
 def unavailable(reason):
-    """Skip the test, except in CI, where nothing may be missing."""
-    if os.environ.get("CI"):
+    """Skip the test, except in CI on Linux, where `.ci/run` has left nothing missing."""
+    if os.environ.get("CI") and sys.platform == "linux":
         pytest.fail(reason)
     pytest.skip(reason)
 

@@ -16,7 +16,7 @@ def config(home):
 
 def test_the_line_is_named_and_opened_and_the_draft_is_kept(app, server, work, config, tmp_path):
     editor = tmp_path / "vim"
-    editor.write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/line; sed -i s/oops/2/ "$2"\n')
+    editor.write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/line; perl -pi -e s/oops/2/ "$2"\n')
     editor.chmod(0o755)
     screen = app(env={"EDITOR": str(editor)})
     screen.wait_for(TITLE, "line 3")

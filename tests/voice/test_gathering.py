@@ -7,6 +7,7 @@ from moqi.voice.names import gathering
 from moqi.voice.names.english import Lexicon, read_lexicon
 from moqi.voice.names.gathering import NameSources, gather, nearby_names
 from moqi.voice.names.primer import primer
+from tests.support.files import ODD_LETTER
 
 
 def names(sources, listed=()):
@@ -39,7 +40,7 @@ def test_ignored_and_odd_files_are_passed_over(tmp_path):
     (tmp_path / ".gitignore").write_text("made.py")
     (tmp_path / "made.py").write_text("was_generated = 1")
     (tmp_path / "windows.py").write_bytes(b"\xef\xbb\xbfdef saved_so():\r\n  \xff\0")
-    (tmp_path / os.fsdecode(b"odd\n\xff.py")).write_text("")
+    (tmp_path / f"odd\n{ODD_LETTER}.py").write_text("")
     os.mkfifo(tmp_path / "pipe.py")
     found = texts(NameSources(tmp_path))
     assert "saved_so" in found and found.isdisjoint(("was_generated", "made.py"))
