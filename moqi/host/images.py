@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+MEDIA_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")  # as on the web
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tif", ".tiff")
 LONGEST_SIDE = 2000
 MOST_BYTES = 3_500_000  # under 5 MB in base64

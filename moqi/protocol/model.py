@@ -1,10 +1,10 @@
-"""A language model, as the agent sees it, and the Events of a reply in flight."""
+"""A language model, a request to it, and the Events of a reply in flight."""
 
-from typing import Literal, Protocol, Self
+from typing import Literal, Self
 
 from moqi.errors import MoqiError
-from moqi.protocol.base import Emit, Event, LiveEvent, Value
-from moqi.protocol.messages import AssistantMessage, Message, ToolSpec
+from moqi.protocol.base import Event, LiveEvent, Value
+from moqi.protocol.messages import Message, ToolSpec
 
 
 class ModelInfo(Value):
@@ -71,15 +71,3 @@ class ModelError(MoqiError):
 
 class ContextOverflow(ModelError):
     """The conversation does not fit the model's context."""
-
-
-class Model(Protocol):
-    @property
-    def info(self) -> ModelInfo:
-        """What is known now. A request may teach more, such as a local server's real context."""
-
-    async def complete(self, request: Request, emit: Emit) -> AssistantMessage:
-        """Stream one reply, with bounded retries. Cancel the task to interrupt it.
-
-        Emits deltas, `Retrying`, `Waiting` and `Notice`, but not the message. Raises `ModelError`.
-        """

@@ -54,13 +54,13 @@ def _printable(text: str) -> str:
     return "".join(c if c.isprintable() else "?" for c in text)
 
 
-def box(rows: list[Row], cells: int, style: str = "frame") -> list[Row]:
+def box(rows: list[Row], cells: int) -> list[Row]:
     line = "─" * (cells - 2)
     inside = cells - 2 * BOX_INSET
     return [
-        ((style, f"╭{line}╮"),),
-        *(((style, "│ "), *pad(row, inside), (style, " │")) for row in rows),
-        ((style, f"╰{line}╯"),),
+        (("frame", f"╭{line}╮"),),
+        *((("frame", "│ "), *pad(row, inside), ("frame", " │")) for row in rows),
+        (("frame", f"╰{line}╯"),),
     ]
 
 

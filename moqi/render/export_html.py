@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Iterable
 from html import escape
 
+from moqi.host.images import MEDIA_TYPES
 from moqi.protocol.cards import Card, TextCard
 from moqi.protocol.messages import Image
 from moqi.render.code import Listing
@@ -31,7 +32,7 @@ from moqi.transcript.entries import (
 )
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
-PICTURES = frozenset({"image/png", "image/jpeg", "image/gif", "image/webp"})
+PICTURES = frozenset(MEDIA_TYPES)
 _STYLE = """
 :root { color-scheme: light dark; --page: #fffaf3; --panel: #f4ede4; --line: #dfdad9;
   --text: #464261; --muted: #67637f; --accent: #74599b; --red: #a3475f; --gold: #8a5a0b;

@@ -36,7 +36,6 @@ from moqi.store.change_records import (
 )
 from moqi.store.paths import folder_key, is_id
 from moqi.store.versions import snapshot, version_unread
-from moqi.store.versions import version_of as version_of
 from moqi.text.clean import scrub
 from moqi.text.language import t
 

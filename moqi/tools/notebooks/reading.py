@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterator
 from typing import Any
 
+from moqi.host.images import MEDIA_TYPES
 from moqi.protocol.cards import ReadCard
 from moqi.protocol.messages import Image
 from moqi.text.clean import clean_output
@@ -14,7 +15,6 @@ from moqi.tools.notebooks.document import Cell, Notebook, joined
 
 MOST_IMAGES = 8
 OUTPUT = 2000  # characters for one cell's outputs, unless it is read alone
-_PICTURES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _TEXTS = ("text/markdown", "text/plain", "text/latex", "text/html")
 _HOW = "[To edit, quote a cell's source. A line such as `{heading}` starts a new cell.]"
 _RAW = "[A cell was cut. For the JSON by lines, read with encoding=utf-8.]"
@@ -82,7 +82,7 @@ class _Outputs:
 
     def _shown(self, data: dict[str, Any]) -> str:
         """One thing in several forms, of which the most useful is taken."""
-        if kind := next((kind for kind in _PICTURES if kind in data), None):
+        if kind := next((kind for kind in MEDIA_TYPES if kind in data), None):
             return self._picture(joined(data[kind]))
         text = next((joined(data[kind]) for kind in _TEXTS if kind in data), "")
         return text or (f"[{', '.join(data)}: not shown]" if data else "")

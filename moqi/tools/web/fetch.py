@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 from moqi.config.settings import Settings
 from moqi.host import processes
 from moqi.host.decode import Decoded, decode
+from moqi.host.images import MEDIA_TYPES
 from moqi.host.programs import own_python
 from moqi.host.regex import regex
 from moqi.protocol.asks import Access
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 SECONDS = 60
 _HTML = ("text/html", "application/xhtml+xml")
-_IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _DECLARED = regex(rb"""(?i)<(?:meta|\?xml)[^<>]*(?:charset|encoding)\s*=[\s"']*([\w-]+)""")
 _THIS_MACHINE = regex(r"(?i)(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\])([:/]|$)")
 _AS_BROWSERS_READ = {"gb2312": "gb18030", "gbk": "gb18030", "iso-8859-1": "cp1252"}
@@ -76,7 +76,7 @@ class WebFetch:
                 try:
                     async with asyncio.timeout(SECONDS):
                         page = await self._download(url, local or await self._local_server(url))
-                        if page.media_type in _IMAGES:
+                        if page.media_type in MEDIA_TYPES:
                             return await asyncio.to_thread(image_outcome, url, page.data)
                         text = await asyncio.to_thread(redact, await _text(page))
                 except TimeoutError:
