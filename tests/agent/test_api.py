@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,7 @@ from moqi.protocol import asks
 from moqi.protocol.events import LiveNotice, TurnEnded
 from moqi.protocol.model import TextDelta
 from tests.support.driver import last, sent, system
+from tests.support.library import in_session
 from tests.support.model_server import MODEL, Reply
 
 ROOT = Path(__file__).parents[2]
@@ -62,14 +64,7 @@ def test_the_documented_examples_run_without_the_ui(server, work, home, code, ru
 
 @pytest.fixture
 def within(server, work):
-    def run(body, **keywords):
-        async def main():
-            async with open_session(work, base_url=server.url, model=MODEL, **keywords) as session:
-                return await body(session)
-
-        return asyncio.run(main())
-
-    return run
+    return partial(in_session, server, work)
 
 
 def test_leaving_a_turn_early_interrupts_it_and_the_session_resumes(within, server):

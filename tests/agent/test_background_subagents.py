@@ -34,12 +34,6 @@ def held(text="", **more):
     return Reply(text, hold=threading.Event(), **more)
 
 
-def wait(agent, coroutine):
-    task = agent.do(asyncio.ensure_future, coroutine)
-    agent.until(task.done)
-    return task.result()
-
-
 def folder_of(agent, name):
     return Path(read_log(entries(agent)[name].session_id).header.cwd)
 
@@ -56,13 +50,13 @@ def test_it_asks_across_turns_wakes_its_parent_and_can_be_undone(drive, server, 
     agent.finish()
     assert asked.asker == "kid" and asked.id in agent.session.transcript.asks
     with pytest.raises(MoqiError):
-        wait(agent, undoing.preview_undo(agent.session))
+        agent.wait(undoing.preview_undo(agent.session))
     agent.submit(Approve(asked.id, "once"))
     assert agent.nth(TurnEnded, 2).outcome == "done"
     assert "the report" in last(requests_of(server, "go")[-1])
-    preview = wait(agent, undoing.preview_undo(agent.session))
+    preview = agent.wait(undoing.preview_undo(agent.session))
     assert (work / "a").exists()
-    wait(agent, undoing.restore(agent.session, preview, preview.plan.files))
+    agent.wait(undoing.restore(agent.session, preview, preview.plan.files))
     assert not (work / "a").exists()
 
 

@@ -1,26 +1,19 @@
 """Undo, fork, rewind, rename and trust, through the Python API."""
 
-import asyncio
+from functools import partial
 
 import pytest
 
-from moqi.api import MoqiError, open_session
+from moqi.api import MoqiError
 from moqi.protocol.messages import UserMessage
 from tests.support.driver import sent
-from tests.support.model_server import MODEL, Reply
+from tests.support.library import in_session
+from tests.support.model_server import Reply
 
 
 @pytest.fixture
 def run(server, work):
-    def run(steps, **options):
-        async def main():
-            flags = {"base_url": server.url, "model": MODEL, "permissions": "full"} | options
-            async with open_session(work, **flags) as session:
-                await steps(session)
-
-        asyncio.run(main())
-
-    return run
+    return partial(in_session, server, work, permissions="full")
 
 
 async def write(session, server, name):

@@ -7,9 +7,8 @@ import sys
 
 import pytest
 
-from moqi.api import open_session
 from tests.support.headless import bash
-from tests.support.model_server import MODEL
+from tests.support.library import in_session
 from tests.support.ordinary_user import as_ordinary_user
 from tests.support.programs import need
 from tests.support.saving import by_rename, in_place, with_vim
@@ -53,12 +52,7 @@ def run(server, work):
         need("make")
         if mode == "auto":
             need("bwrap")
-
-        async def main():
-            async with open_session(work, base_url=server.url, model=MODEL, permissions=mode) as it:
-                return await steps(it)
-
-        return asyncio.run(main())
+        return in_session(server, work, steps, permissions=mode)
 
     return run
 

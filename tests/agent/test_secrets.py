@@ -62,10 +62,6 @@ def sent(server):
     return json.dumps(server.requests)
 
 
-def results(server):
-    return [m["content"] for m in server.requests[-1]["messages"] if m["role"] == "tool"]
-
-
 def leaks(secret, text):
     return any(secret[at : at + 8] in text for at in range(len(secret) - 7))
 
@@ -81,7 +77,7 @@ def test_git_runs_unasked_and_shows_no_value_of_a_secrets_file(moqi, server, wor
     git(work, "remote", "add", "origin", "https://bob:t0ps3cr3t@example.com/a.git")
     server.script(bash("git diff", "git log -p", "git log -p | grep DB_", "git remote -v"), "Done.")
     shown = moqi("-p", "Look.")
-    diff, log, found, remotes = results(server)
+    diff, log, found, remotes = server.results()
     assert f"-DB_PASSWORD=placeholder\n+DB_PASSWORD={MARK}" in diff and " HOST=localhost" in diff
     assert f"-DB_PASSWORD={MARK}" in log and f"-DB_PASSWORD={MARK}" in found
     assert f"https://bob:{MARK}" in remotes
@@ -96,7 +92,7 @@ def test_git_shows_no_secret_from_above_the_workspace_or_from_a_deleted_file(dri
     (work.parent / ".env").write_text(f"TOKEN={PASSWORD}\n")
     server.script(bash("git diff", "git show"), "Done.")
     drive(permissions="full").ask("Look.")
-    assert all(MARK in result for result in results(server))
+    assert all(MARK in result for result in server.results())
     assert not leaks(PASSWORD, sent(server)) and not leaks(OLD_PASSWORD, sent(server))
 
 
@@ -114,7 +110,7 @@ def test_no_piece_of_a_key_reaches_the_model(moqi, server, work, mode):
     ]
     server.script(reply, "Done.")
     moqi("--permissions", mode, "-p", "Look.")
-    for text in results(server):
+    for text in server.results():
         assert not any(leaks(secret, text.replace("\n", "")) for secret in (KEY, *KEY_LINES)), text
 
 
@@ -224,7 +220,7 @@ def test_a_stand_in_for_a_key_hides_no_word(moqi, server, work, monkeypatch):
     (work / "a.html").write_text(text := '<input placeholder="production localhost:5432 changeme">')
     server.script(Reply(calls=[("read", {"path": "a.html"})]), "Done.")
     moqi("-p", "Look.")
-    assert results(server) == [f"1\t{text}"]
+    assert server.results() == [f"1\t{text}"]
 
 
 def test_an_approved_read_shows_the_values_but_no_providers_key(drive, server, work):
@@ -236,7 +232,7 @@ def test_an_approved_read_shows_the_values_but_no_providers_key(drive, server, w
     agent.send("Look.")
     agent.submit(Approve(agent.nth(ApprovalRequested).id, "once"))
     agent.finish()
-    before, approved, after = results(server)
+    before, approved, after = server.results()
     assert before.count(MARK) == 2
     assert approved == f"DB_PASSWORD={PASSWORD}\nGITHUB={TOKEN}\nMOQI_API_KEY={redact(KEY)}"
     assert after == f"{PASSWORD} {redact(OLD_PASSWORD)}"
@@ -251,7 +247,7 @@ def test_naming_a_secrets_file_approves_nothing_by_itself(moqi, server, work, mo
     commands += ["git diff --word-diff --word-diff-regex=.", "git diff | rev", "cat $(echo .env)"]
     server.script(bash(*commands), "Done.")
     moqi("--permissions", mode, "-p", "Look.")
-    for command, text in zip(commands, results(server), strict=True):
+    for command, text in zip(commands, server.results(), strict=True):
         assert not leaks(PASSWORD, text) and not leaks(OLD_PASSWORD, text), command
         assert PASSWORD[::-1] not in text or mode == "auto"  # there, any program may run
 
@@ -271,7 +267,7 @@ def test_a_file_with_secrets_can_be_edited_and_keeps_them(drive, server, work):
     server.script(Reply(calls=[("read", {"path": "a.py"})]), "Read.")
     agent = drive(permissions="full")
     agent.ask("Look.")
-    seen = re.sub(r"(?m)^\d+\t", "", results(server)[0]) + "\n"
+    seen = re.sub(r"(?m)^\d+\t", "", server.results()[0]) + "\n"
     mark = redact(TOKEN)
     assert mark in seen and not leaks(TOKEN, seen)
     edit = {"path": "a.py", "old_text": f'{mark}"\nsize = 2', "new_text": f'{mark}"\nsize = 3'}
@@ -328,4 +324,4 @@ def test_start_up_files_ask_when_the_workspace_is_home(moqi, server, work, monke
     calls = [("read", {"path": name}) for name in [*names, ".env~"]]
     server.script(Reply(calls=[*calls, ("grep", {"pattern": "marm"})]), "Done.")
     moqi("-p", "Look.")
-    assert [text for text in results(server) if "marmalade" in text] == [".vimrc:1:marmalade"]
+    assert [text for text in server.results() if "marmalade" in text] == [".vimrc:1:marmalade"]

@@ -1,17 +1,17 @@
 """Taking back what commands did, and seeing it, as each front end's user does."""
 
-import asyncio
 import contextlib
 import subprocess
 import sys
 
 import pytest
 
-from moqi.api import MoqiError, open_session
+from moqi.api import MoqiError
 from moqi.render.export import to_html, to_markdown
 from tests.endurance.disks import with_disk
 from tests.endurance.remote_session import Killed, RemoteSession
 from tests.support.driver import sent
+from tests.support.library import in_session
 from tests.support.model_server import MODEL, Reply
 from tests.support.programs import need, unavailable
 from tests.support.terminal import MOQI
@@ -27,13 +27,11 @@ def bash(command):
 @pytest.fixture
 def run(server, work):
     def run(steps, **options):
-        async def main():
-            flags = {"base_url": server.url, "model": MODEL, "permissions": "full"} | options
-            async with open_session(work, **flags) as session:
-                await steps(session)
-                return session.id
+        async def then_its_id(session):
+            await steps(session)
+            return session.id
 
-        return asyncio.run(main())
+        return in_session(server, work, then_its_id, **{"permissions": "full"} | options)
 
     (work / "old.md").write_text("the old notes\n")
     return run

@@ -3,10 +3,11 @@
 import asyncio
 import json
 import re
+from functools import partial
 
 import pytest
 
-from moqi.api import LimitError, open_session
+from moqi.api import LimitError
 from moqi.cli.arguments import parse_options
 from moqi.errors import MoqiError, UsageError
 from moqi.protocol.events import TurnEnded
@@ -14,6 +15,7 @@ from moqi.protocol.ops import Compact, SetModel
 from tests.support.command_line import moqi, start
 from tests.support.driver import sent
 from tests.support.files import put
+from tests.support.library import in_session
 from tests.support.model_server import MODEL, Reply
 
 __all__ = ["moqi", "start"]
@@ -35,14 +37,7 @@ def priced(server):
 
 @pytest.fixture
 def using(server, work):
-    def run(script, **keywords):
-        async def main():
-            async with open_session(work, base_url=server.url, model=MODEL, **keywords) as session:
-                return await script(session)
-
-        return asyncio.run(main())
-
-    yield run
+    yield partial(in_session, server, work)
     assert not server.rejections
 
 

@@ -58,8 +58,7 @@ def test_the_roots_files_are_asked_about_in_a_subfolder_unless_trusted_before(ap
     servers = {"mcpServers": {"own": {"command": "touch", "args": ["started"]}}}
     put(work / ".mcp.json", json.dumps(servers).encode("utf-16"))
     screen = app(cwd=work / "src", size=WIDE)
-    screen.wait_for(".mcp.json?", '"touch"', "esc decide later")
-    screen.pause(1)
+    screen.wait_for(".mcp.json?", '"touch"', "esc decide later", "enter select")
     screen.press("2")
     screen.until((work / "started").exists)
     screen.wait_for("auto")

@@ -12,7 +12,7 @@ from moqi.editor.editor import Editor
 from moqi.editor.vim.macros import key_of
 from tests.support.programs import need
 
-ESC, REDO, BACKSPACE = "\x1b", "\x12", "\x08"
+ESC, REDO = "\x1b", "\x12"
 
 PROSE = [
     "the cat sat on the mat. The end",

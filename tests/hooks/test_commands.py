@@ -15,6 +15,7 @@ from moqi.protocol.messages import ToolResult
 from moqi.protocol.ops import Interrupt
 from tests.support.driver import last, sent
 from tests.support.model_server import Reply
+from tests.support.terminal import has_ended
 
 UPPER = {
     "on": "after_edit",
@@ -49,11 +50,7 @@ def notices(agent):
 
 
 def is_gone(pid_file):
-    try:
-        with open(f"/proc/{pid_file.read_text().strip()}/stat") as file:
-            return file.read().rpartition(") ")[2].startswith("Z")
-    except FileNotFoundError:
-        return True
+    return has_ended(int(pid_file.read_text()))
 
 
 def test_the_model_and_the_row_get_the_formatted_file_and_undo_takes_it_back(

@@ -118,8 +118,9 @@ def test_it_asks_about_a_projects_new_hooks(app, work):
     (work / ".moqi/config.toml").write_text(toml({"on": "prompt", "run": "sh .moqi/a.sh"}))
     (work / ".moqi/a.sh").write_text("echo from the script")
     screen.say("/reload")
-    screen.wait_for("Trust this project's", "echo from the script")
-    screen.until(lambda: screen.press("2") or screen.pause(0.2) or "Trusted" in screen.text)
+    screen.wait_for("Trust this project's", "echo from the script", "enter select")
+    screen.press("2")
+    screen.wait_for("Trusted")
     screen.wait_for("Hooks: added prompt")
 
 

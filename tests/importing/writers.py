@@ -159,7 +159,13 @@ def pi(server, work):
         do("set_session_name", name=TITLE)
 
 
-class _Codex(Codex):
+class _Codex(RealAgent):
+    """Its patches are calls of a kind that the model server does not make."""
+
+    def __init__(self, server, work):
+        super().__init__(server, work)
+        server.routes["/v1/responses"] = self._stream
+
     def _stream(self, request):
         reply = self.reply(request) if request.get("tools") else Reply(SUMMARY)
         text = [{"type": "output_text", "text": reply.text}]

@@ -25,10 +25,6 @@ def plugin(home):
     return write
 
 
-def results(server):
-    return [m["content"] for m in server.requests[-1]["messages"] if m["role"] == "tool"]
-
-
 def test_the_first_example_adds_a_command_to_the_palette(app, plugin):
     plugin("hello", HELLO)
     screen = app()
@@ -52,7 +48,7 @@ def test_the_git_example_uses_every_kind_of_addition(app, plugin, server, work):
     screen.say("/commit be brief")
     screen.wait_for("style of the log. be brief", "Committed.")
     assert "with file_history" in server.requests[0]["messages"][0]["content"]
-    history, refusal = results(server)
+    history, refusal = server.results()
     assert "Add the letter" in history
     assert "Forced pushes are not allowed" in refusal
 
@@ -129,7 +125,7 @@ def test_a_tool_that_exits_fails_and_the_app_goes_on(app, plugin, server):
     screen = app()
     screen.say("go")
     screen.wait_for("Still here.")
-    assert "SystemExit: 3" in results(server)[0]
+    assert "SystemExit: 3" in server.results()[0]
 
 
 def test_a_thread_can_show_a_status_and_send_a_prompt(app, plugin, server):
@@ -182,7 +178,7 @@ def test_print_mode_has_plugin_tools_and_keeps_stdout_for_the_answer(plugin, ser
     server.script(Reply(calls=[("add", {"a": 2, "b": 3})]), "Five.")
     argv = [*MOQI, "--base-url", server.url, "--model", "test-model", "-p", "add"]
     result = subprocess.run(argv, cwd=work, input="", capture_output=True, text=True)
-    assert (result.returncode, result.stdout, results(server)) == (0, "Five.\n", ["5"])
+    assert (result.returncode, result.stdout, server.results()) == (0, "Five.\n", ["5"])
     assert "adding" in result.stderr
 
 
@@ -197,7 +193,7 @@ def test_a_hook_after_a_call_adds_to_its_result_and_a_broken_one_withholds_it(pl
     server.script(Reply(calls=[("read", {"path": "a.txt"})]), "Done.")
     argv = [*MOQI, "--base-url", server.url, "--model", "test-model", "-p", "look"]
     ended = subprocess.run(argv, cwd=work, input="", capture_output=True, text=True)
-    assert results(server) == [
+    assert server.results() == [
         "a.txt (checked)",
         "The call ran, but its result is withheld: the user's plugin `lint` failed.",
     ]

@@ -6,16 +6,16 @@ import socketserver
 import ssl
 import subprocess
 import sys
-import threading
 
 import certifi
 import pytest
 
 from moqi.protocol.model import ModelError, TextDelta
-from moqi.providers import transport
+from moqi.providers import certificates, transport
 from tests.support.asking import Asker, catalog, custom, run
 from tests.support.model_server import ModelServer, Reply
 from tests.support.programs import need
+from tests.support.serving import serving
 
 SOCKS_WELCOME = b"\x05\x00"
 REMOTE = "http://model.invalid/v1"
@@ -39,12 +39,8 @@ def socks_proxy(server, greeting=SOCKS_WELCOME):
                 self.request.sendall(b"\x05\x00\x00\x01" + bytes(6))
                 server.finish_request(self.request, self.client_address)
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Socks) as proxy:
-        threading.Thread(target=proxy.serve_forever, args=(0.05,), daemon=True).start()
-        try:
-            yield f"127.0.0.1:{proxy.server_address[1]}", hosts
-        finally:
-            proxy.shutdown()
+    with serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Socks)) as port:
+        yield f"127.0.0.1:{port}", hosts
 
 
 def test_a_bare_socks_scheme_means_socks5(server, monkeypatch):
@@ -106,22 +102,22 @@ def private_server(tmp_path, monkeypatch):
     secure = ModelServer()
     secure.socket = context.wrap_socket(secure.socket, server_side=True)
     secure.url = secure.url.replace("http:", "https:")
-    transport._load_trust.cache_clear()
+    certificates._load_trust.cache_clear()
     yield secure, certificate
-    transport._load_trust.cache_clear()
+    certificates._load_trust.cache_clear()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS keeps certificates in the Keychain")
 def test_the_systems_certificates_are_trusted_together_with_certifis(private_server, monkeypatch):
     secure, certificate = private_server
-    monkeypatch.setattr(transport, "SYSTEM_BUNDLES", ["/no/such/bundle", str(certificate)])
+    monkeypatch.setattr(certificates, "SYSTEM_BUNDLES", ["/no/such/bundle", str(certificate)])
     with secure:
         secure.script("Trusted.")
         assert custom(secure)().text == "Trusted."
     public = ssl.create_default_context(cafile=certifi.where()).get_ca_certs(True)
     assert set(public) <= set(transport.trust_store().get_ca_certs(True))
     certificate.write_text("damaged")
-    transport._load_trust.cache_clear()
+    certificates._load_trust.cache_clear()
     assert set(public) <= set(transport.trust_store().get_ca_certs(True))
 
 

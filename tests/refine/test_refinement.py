@@ -36,15 +36,9 @@ def project(work):
     return make_project(work)
 
 
-def finish(agent, work):
-    task = agent.do(asyncio.ensure_future, work)
-    agent.until(task.done)
-    return task.result()
-
-
 def prepared(agent, breadth=2, typed=""):
     refinement = agent.do(Refinement, agent.session, breadth, UserMessage(typed) if typed else None)
-    finish(agent, refinement.prepare())
+    agent.wait(refinement.prepare())
     return refinement
 
 
@@ -84,7 +78,7 @@ def test_trials_start_from_before_the_task_and_no_score_reaches_the_improver(
     assert refinement.copies.missing == [".env", "x.log"]
     assert not any(map(is_trial, server.requests))
     refinement.check = "grep -q right word.txt || { echo GRADE-$((6*7)); exit 73; }"
-    finish(agent, refinement.run(denying(asked := [])))
+    agent.wait(refinement.run(denying(asked := [])))
 
     assert not asked and not refinement.trouble
     outcomes = [(e.label, e.state, e.steps, e.check.status) for e in refinement.trials]
@@ -111,8 +105,8 @@ def test_trials_start_from_before_the_task_and_no_score_reaches_the_improver(
     assert len(spent) == len(server.requests) - 2 == 10
 
     assert variant_names.names() == []
-    adopted = finish(agent, refinement.adopt(refinement.candidate.proposal, "better"))
-    finish(agent, refinement.close())
+    adopted = agent.wait(refinement.adopt(refinement.candidate.proposal, "better"))
+    agent.wait(refinement.close())
     assert variant_names.resolve("better").files == {"AGENTS.md": f"{CAREFUL}\n{BRIEF}\n".encode()}
     assert state_of(project) == before
     assert traces(home) == sorted([*kept, f"variant-store/versions/{adopted.fingerprint}"])
@@ -141,8 +135,8 @@ def test_a_trial_is_no_freer_than_its_session_and_has_none_of_its_grants(
     agent.until((tmp_path / "servers").exists)
     refinement = prepared(agent, 1, "remember to write the word")
     assert not server.requests
-    finish(agent, refinement.run(denying(asked := [])))
-    finish(agent, refinement.close())
+    agent.wait(refinement.run(denying(asked := [])))
+    agent.wait(refinement.close())
 
     pairs = [(each.asker, each.tool) for each in asked]
     assert pairs == [(who, tool) for who in ("base", "variant 1") for tool in ("write", "bash")]
@@ -175,8 +169,8 @@ def test_the_cap_holds_and_a_runaway_does_not_starve_the_others(drive, server, p
         with pytest.raises(MoqiError):
             refinement.budget.set_cap(typed)
     refinement.budget.set_cap("$1.85")
-    finish(agent, refinement.run(denying([])))
-    finish(agent, refinement.close())
+    agent.wait(refinement.run(denying([])))
+    agent.wait(refinement.close())
     assert [(e.state, e.steps) for e in refinement.trials] == [
         ("done", 2),
         ("done", 2),
@@ -187,8 +181,8 @@ def test_the_cap_holds_and_a_runaway_does_not_starve_the_others(drive, server, p
 
     refinement = prepared(agent)
     refinement.budget.set_cap("0.11")
-    finish(agent, refinement.run(denying([])))
-    finish(agent, refinement.close())
+    agent.wait(refinement.run(denying([])))
+    agent.wait(refinement.close())
     assert "cap of $0.11 was reached" in refinement.trouble
     assert all(each.steps <= 1 for each in refinement.trials)
 
@@ -211,7 +205,7 @@ def test_an_interrupt_leaves_nothing_not_even_of_a_trials_subagent(drive, server
     assert traces(home) == in_use
     agent.do(running.cancel)
     agent.until(running.done)
-    finish(agent, refinement.close())
+    agent.wait(refinement.close())
     assert traces(home) == [] and state_of(project) == before
 
 
@@ -219,8 +213,8 @@ def test_what_cannot_be_refined_says_why(drive, server, work, home):
     def refusal(agent, typed=""):
         refinement = agent.do(Refinement, agent.session, 1, UserMessage(typed) if typed else None)
         with pytest.raises(MoqiError) as raised:
-            finish(agent, refinement.prepare())
-        finish(agent, refinement.close())
+            agent.wait(refinement.prepare())
+        agent.wait(refinement.close())
         return str(raised.value)
 
     agent = drive()

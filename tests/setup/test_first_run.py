@@ -11,15 +11,11 @@ from moqi.config.settings import Settings
 from moqi.providers import local_server
 from tests.support import ollama
 from tests.support.desktop import tmux_server
+from tests.support.editing import configure
 from tests.support.programs import need
 from tests.support.terminal import MOQI, PATIENCE
 
 LIST = "Choose how to get a model"
-
-
-def configure(home, text):
-    home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text(text)
 
 
 def test_a_key_in_the_environment_needs_no_list(app, server, home):

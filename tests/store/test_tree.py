@@ -12,8 +12,9 @@ from moqi.store import tree as module
 from moqi.store.manifest import Manifest, read_manifest
 from moqi.store.tree import Tree
 from moqi.store.versions import look, version_of
+from tests.support.files import ODD_LETTER
 
-NAMES = ("a", "b", "c d", os.fsdecode(b"\xff\n"))
+NAMES = ("a", "b", "c d", f"{ODD_LETTER}\n")
 
 
 def on_disk(root):

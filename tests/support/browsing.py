@@ -4,12 +4,12 @@ import base64
 import contextlib
 import hashlib
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 import pytest
 
 from tests.support.programs import need
+from tests.support.serving import QuietHandler, serving
 
 # With this, the loopback counts as the web, and so stands in for someone else's site.
 AS_THE_WEB = '[web]\nallow_addresses = ["127.0.0.1"]\n'
@@ -46,7 +46,7 @@ class Site(ThreadingHTTPServer):
         pass
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         self.server.seen.append(f"{self.command} {self.path}")
         self.server.logins += [value for name, value in self.headers.items() if "Authoriz" in name]
@@ -73,18 +73,11 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_POST = do_GET
 
-    def log_message(self, *_):
-        pass
-
 
 @contextlib.contextmanager
 def site(pages):
-    with Site(pages) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+    with serving(server := Site(pages)):
+        yield server
 
 
 def ref(text, name):

@@ -43,6 +43,12 @@ class Driver:
 
         return self._runner.run(on_the_loop())
 
+    def wait(self, coroutine):
+        """Its result."""
+        task = self.do(asyncio.ensure_future, coroutine)
+        self.until(task.done)
+        return task.result()
+
     def submit(self, op):
         self.do(self.session.backend.submit, op)
 

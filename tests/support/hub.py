@@ -4,8 +4,10 @@ import hashlib
 import json
 import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
+
+from tests.support.serving import QuietHandler, serving
 
 
 class Hub:
@@ -30,10 +32,7 @@ class Hub:
                 yield entry | {"oid": git_id}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
+class _Handler(QuietHandler):
     def do_GET(self):
         hub, path = self.server.hub, self.path[1:]
         if path == "api/version":
@@ -87,10 +86,8 @@ def serving_hub(monkeypatch):
     server.hub = hub = Hub()
     hub.url = f"http://127.0.0.1:{server.server_port}"
     monkeypatch.setenv("HF_ENDPOINT", hub.url + "/")
-    threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-    try:
-        yield hub
-    finally:
-        hub.release.set()
-        server.shutdown()
-        server.server_close()
+    with serving(server):
+        try:
+            yield hub
+        finally:
+            hub.release.set()

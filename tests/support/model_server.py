@@ -11,9 +11,10 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 from tests.support import wire_replies, wire_rules
+from tests.support.serving import QuietHandler
 
 MODEL = "test-model"
 TITLE_REQUEST = b"Write a title for a coding session"
@@ -47,12 +48,9 @@ class Reply:
     abandoned: threading.Event = field(default_factory=threading.Event)  # the client hung up
 
 
-class Handler(BaseHTTPRequestHandler):
+class Handler(QuietHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
-
-    def log_message(self, *_):
-        pass
 
     def handle(self):
         with contextlib.suppress(ConnectionError):
@@ -179,6 +177,10 @@ class ModelServer(ThreadingHTTPServer):
             came = self._arrived.wait_for(lambda: len(self.requests) >= count, timeout)
         assert came, f"{len(self.requests)} of {count} requests came"
         return self.requests[count - 1]
+
+    def results(self):
+        """The text of each tool's result in the last request, which is one of Chat Completions."""
+        return [each["content"] for each in self.requests[-1]["messages"] if each["role"] == "tool"]
 
     def take(self, api, data, headers):
         body = json.loads(data)

@@ -9,8 +9,7 @@ import contextlib
 import json
 import os
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 SAY = {"name": "say", "inputSchema": {"type": "object"}}
 RESULTS = {
@@ -49,9 +48,11 @@ def answer(request, told):
 @contextlib.contextmanager
 def over_http(events=False, tls=None):
     """Gives its port, and the targets of its requests, which are whole URLs if it is a proxy."""
+    from tests.support.serving import QuietHandler, serving  # not importable when this is a script
+
     targets = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_POST(self):
             targets.append(self.path)
             body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))), {})
@@ -63,17 +64,8 @@ def over_http(events=False, tls=None):
                 body = b"data: ping\n\nevent: message\r\n" + lines
             self.wfile.write(body)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield server.server_port, targets
-        finally:
-            server.shutdown()
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler), tls) as port:
+        yield port, targets
 
 
 if __name__ == "__main__":

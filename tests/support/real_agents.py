@@ -95,25 +95,9 @@ class Codex(RealAgent):
         features = {plugins = false, apps = false, enable_request_compression = false}
     """
 
-    def __init__(self, server, work):
-        super().__init__(server, work)
-        server.routes["/v1/responses"] = self._stream
-
-    def _stream(self, request):
-        """Codex needs fields that moqi does not, and that the model server leaves out."""
-        if "json_schema" in str(request.get("text")):  # for the session's title
-            request = {}
-        if (reply := self.reply(request)).error:
-            return reply
-        id, text = f"item_{len(self.requests)}", [{"type": "output_text", "text": reply.text}]
-        item = {"type": "message", "id": id, "role": "assistant", "content": text}
-        for name, given in reply.calls:
-            item = {"type": "function_call", "call_id": id, "name": name}
-            item["arguments"] = json.dumps(given)
-        return event_stream(
-            {"type": "response.output_item.done", "item": item},
-            {"type": "response.completed", "response": {"id": id}},
-        )
+    def reply(self, request):
+        is_for_title = "json_schema" in str(request.get("text"))
+        return super().reply({} if is_for_title else request)
 
     def set_up(self):
         save(self.home / ".codex/config.toml", self.QUIET)

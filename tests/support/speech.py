@@ -18,14 +18,14 @@ from tests.support.programs import CACHE, need, unavailable
 _RAW = ["-t", "raw", "-r", str(RATE), "-c", "1", "-b", "16", "-e", "signed", "-L"]
 
 
-def weights(size="tiny"):
-    path = CACHE / "whisper" / f"ggml-{size}.bin"
+def weights():
+    path = CACHE / "whisper" / "ggml-tiny.bin"
     with locked(path):
         if not path.exists():
             from scripts.whisper_weights import build
 
             try:
-                build(f"openai/whisper-{size}", path)
+                build("openai/whisper-tiny", path)
             except MoqiError as error:
                 unavailable(str(error))
     return path
@@ -60,9 +60,9 @@ def noise(seconds, colour="pink", volume=0.05):
     return subprocess.run([*make, "vol", str(volume)], capture_output=True, check=True).stdout
 
 
-def in_a_room(audio, hiss=60, seed=0):
+def in_a_room(audio, hiss=60):
     """The audio with the hiss that every real microphone adds."""
-    gauss = random.Random(seed).gauss
+    gauss = random.Random(0).gauss
     samples = (int(sample + gauss(0, hiss)) for sample in array.array("h", audio))
     return array.array("h", (max(-32768, min(32767, sample)) for sample in samples)).tobytes()
 

@@ -3,10 +3,9 @@
 import asyncio
 import contextlib
 import sys
-import threading
 from collections import defaultdict
 from contextlib import nullcontext
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -19,6 +18,7 @@ from moqi.protocol.base import latest
 from moqi.protocol.messages import AssistantMessage, ToolResult
 from moqi.tools.base import CallContext, Outcome, Stopped, ToolError
 from moqi.tools.toolbox import Toolbox
+from tests.support.serving import QuietHandler, serving
 
 MCP_SERVER = {
     "command": sys.executable,
@@ -96,7 +96,7 @@ def website(pages, tls=None):
     """Serves `pages`, each a path's `(status, headers, body)`. Gives the port and the requests."""
     requests = []
 
-    class Handler(BaseHTTPRequestHandler):
+    class Handler(QuietHandler):
         def do_GET(self):
             requests.append(self)
             status, headers, body = pages.get(self.path.partition("?")[0], (404, {}, b""))
@@ -111,14 +111,5 @@ def website(pages, tls=None):
             self.rfile.read(int(self.headers["Content-Length"]))
             self.do_GET()
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        if tls:
-            server.socket = tls.wrap_socket(server.socket, server_side=True)
-        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield server.server_port, requests
-        finally:
-            server.shutdown()
+    with serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler), tls) as port:
+        yield port, requests

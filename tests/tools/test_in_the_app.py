@@ -14,10 +14,6 @@ def calls(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 
-def results(server):
-    return [m["content"] for m in server.requests[-1]["messages"] if m["role"] == "tool"]
-
-
 def back_out(screen, title):
     screen.wait_for(title)
     screen.press("ctrl+c")
@@ -81,7 +77,7 @@ def test_a_command_cannot_take_the_terminal_or_the_key(app, server, home):
     screen = app(*FULL, env={"OPENAI_API_KEY": "sk-dummy-0123456789"})
     screen.say("log in")
     screen.wait_for("It needs a terminal.")
-    assert "no terminal" in results(server)[0] and "OPENAI_API_KEY" not in results(server)[0]
+    assert "no terminal" in server.results()[0] and "OPENAI_API_KEY" not in server.results()[0]
     screen.send("still typing")
     screen.until(lambda: screen.draft == "still typing")
     (log,) = home.glob("sessions/**/*.jsonl")
@@ -95,7 +91,7 @@ def test_a_search_keeps_a_secret_from_the_model_and_the_log(app, server, work, h
     screen = app()
     screen.say("find the token")
     screen.wait_for("Found it.")
-    assert results(server) == ["a.py:1:TOKEN = load()"]
+    assert server.results() == ["a.py:1:TOKEN = load()"]
     (log,) = home.glob("sessions/**/*.jsonl")
     assert "dummy-value" not in log.read_text()
 
@@ -126,7 +122,7 @@ def test_a_patch_an_image_and_a_page_reach_the_model(app, server, work, home):
         screen.wait_for("All done.")
     assert (work / "a.txt").read_text() == "patched in\n"
     assert "data:image/png;base64," in json.dumps(server.requests[-1])
-    assert results(server)[2].startswith("<untrusted>\n# Manual")
+    assert server.results()[2].startswith("<untrusted>\n# Manual")
 
 
 def test_mcp_shows_states_and_tools_and_reconnects(app, server, work, home):
@@ -148,4 +144,4 @@ def test_mcp_shows_states_and_tools_and_reconnects(app, server, work, home):
     server.script(calls("mcp__late__add", a=20, b=22), "That is the answer.")
     screen.say("add them")
     screen.wait_for("That is the answer.")
-    assert results(server) == ["42"]
+    assert server.results() == ["42"]

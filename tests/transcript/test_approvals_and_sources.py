@@ -52,7 +52,7 @@ def test_an_answer_stands_under_its_call_or_else_alone():
         *answered("read", "/etc/x", "session", grant="read /etc"),
         ToolResult("1", "x", card=ReadCard("/etc/x", "x"), at=0),
         *answered("bash", "make", "once", asker="scout"),
-        *answered("bash", "pypi.org", "deny", "use\nthe <cache>", host="pypi.org"),
+        *answered("bash", "pkg.test", "deny", "use\nthe <cache>", host="pkg.test"),
         ApprovalRequested("never", "bash", "rm x"),
         AskSettled("never"),
     ]
@@ -61,7 +61,7 @@ def test_an_answer_stands_under_its_call_or_else_alone():
         "  ↳ Allowed by you for this session, to read /etc",
         "",
         "· scout · Run make · Allowed once by you",
-        "· reach pypi.org · Denied by you (use the <cache>)",
+        "· reach pkg.test · Denied by you (use the <cache>)",
     ]
     assert "for this session" not in str(shown(events, brief=False))
     assert "for this session" in str(shown(events, brief=False, details=True))

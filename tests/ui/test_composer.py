@@ -10,16 +10,12 @@ import threading
 import pytest
 
 from tests.support.desktop import x_clipboard, x_display
+from tests.support.editing import configure
 from tests.support.model_server import Reply
 from tests.support.terminal import run_patched
 from tests.ui.test_keys import prompts, shows
 
 LONG = "\n".join(f"row {n}" for n in range(40))
-
-
-def configure(home, text):
-    home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text(text)
 
 
 def test_the_badge_pending_keys_and_cursor_shape_follow_the_mode(app):

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from moqi.text.clean import PLACEHOLDER
+from tests.support.editing import configure
 from tests.support.model_server import Reply
 from tests.support.terminal import run_patched
 
@@ -35,11 +36,6 @@ def painted(screen):
 
 def shows_flag(screen):
     screen.until(lambda: painted(screen) == [RED, RED, BLUE, BLUE], "the flag")
-
-
-def configure(home, text):
-    home.mkdir(exist_ok=True)
-    (home / "config.toml").write_text(text)
 
 
 def test_an_image_in_a_prompt_shows(app, server, flag):

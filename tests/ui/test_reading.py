@@ -1,4 +1,3 @@
-import base64
 import re
 import stat
 import subprocess
@@ -8,19 +7,11 @@ import time
 from tests.support.desktop import tmux_server, x_clipboard, x_display
 from tests.support.logs import stored
 from tests.support.model_server import Reply
+from tests.support.mouse import copied, wait_copied
 from tests.support.terminal import MOQI, PATIENCE
 
 CODE = "def 路径():\n\treturn 'naïve ✔ " + "long " * 30 + "'"
 REPLY = f"Use **this**:\n\n```python\n{CODE}\n```\n\nOr:\n\n```sh\nls -l\n```\n\nDone."
-
-
-def copied(screen):
-    """Each text that the terminal was asked to copy."""
-    return [base64.b64decode(x).decode() for x in re.findall(rb"\]52;c;(.*?)\a", screen.output)]
-
-
-def wait_copied(screen, text):
-    screen.until(lambda: copied(screen)[-1:] == [text], f"a copy of {text!r}")
 
 
 def resumed(app, work, *turns, flags=(), **options):

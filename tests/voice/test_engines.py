@@ -1,12 +1,10 @@
 """Both engines, for real, against the one contract."""
 
 import asyncio
-import contextlib
 import os
 import signal
 import subprocess
 import sys
-import time
 
 import psutil
 import pytest
@@ -20,6 +18,8 @@ from moqi.voice.programs import VoiceChoices, find_whisper
 from moqi.voice.speed import clip
 from tests.support import speech
 from tests.support.programs import need
+from tests.support.terminal import has_ended
+from tests.support.waiting import wait_for
 
 QUICK = Decoding("en", context=512)
 
@@ -129,9 +129,7 @@ asyncio.run(main())
         moqi.stdout.readline()
         (worker,) = workers(psutil.Process(moqi.pid))
         moqi.kill()
-    with contextlib.suppress(psutil.NoSuchProcess):
-        while worker.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.05)
+    wait_for(lambda: has_ended(worker.pid))
 
 
 def test_a_real_build_is_judged_by_what_it_says_of_itself():
