@@ -18,10 +18,10 @@ from moqi.protocol.tools import Job, JobsChanged, Port
 from moqi.text.clean import one_line
 from moqi.text.language import t
 from moqi.text.rows import shorten
-from moqi.tools.command import RunningCommand
 
 if TYPE_CHECKING:
     from moqi.permissions.network import Link
+    from moqi.tools.command import RunningCommand
     from moqi.tools.forwarding import Forward
 
 MOST_RUNNING = 32
@@ -37,7 +37,7 @@ class Running:
     """One job: what front ends are told of it, and the command behind it."""
 
     def __init__(
-        self, job: Job, command: RunningCommand, link: "Link | None", remarks: Remarks
+        self, job: Job, command: "RunningCommand", link: "Link | None", remarks: Remarks
     ) -> None:
         self.remarks = remarks
         self.job = job
@@ -113,7 +113,7 @@ class Background:
     def add(
         self,
         text: str,
-        command: RunningCommand,
+        command: "RunningCommand",
         timeout: float = 0,
         left_behind: bool = False,
         link: "Link | None" = None,

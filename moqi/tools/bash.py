@@ -6,11 +6,10 @@ import re
 import shutil
 import signal
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moqi.host.processes import shell_status
 from moqi.host.regex import regex
-from moqi.host.unattended import unattended_environment
 from moqi.permissions.remarks import no_remarks
 from moqi.protocol.asks import Access
 from moqi.protocol.cards import CommandCard
@@ -21,7 +20,9 @@ from moqi.tools.arguments import Arguments, describe, parse
 from moqi.tools.background import Background
 from moqi.tools.base import Action, CallContext, Outcome, ToolError
 from moqi.tools.bounds import room_for_content
-from moqi.tools.command import RunningCommand
+
+if TYPE_CHECKING:
+    from moqi.tools.command import RunningCommand
 
 TIMEOUT = 120
 LONGEST = 3600
@@ -59,7 +60,7 @@ _PLAIN, _SANDBOXED = _spec(BashArguments), _spec(SandboxedBashArguments)
 class Report:
     """One command's outcome, told to the model in English and to the person in their language."""
 
-    def __init__(self, text: str, command: RunningCommand, room: int) -> None:
+    def __init__(self, text: str, command: "RunningCommand", room: int) -> None:
         self._command, self._room = command, room
         self._output = output = command.take_output()
         self._card = CommandCard(text, output.text(room))
@@ -148,14 +149,7 @@ class Bash:
         async def run(context: CallContext) -> Outcome:
             room = room_for_content(context.room)
             try:
-                if given.tty:
-                    command = await _in_terminal(text, self._cwd, room, context)
-                else:
-                    environment, script = unattended_environment(), "" if given.background else text
-                    shell = context.shell(text)
-                    command = await RunningCommand.start(
-                        shell, self._cwd, environment, room, script
-                    )
+                command = await _start(given, text, self._cwd, room, context)
             except (OSError, ValueError) as error:
                 raise ToolError(f"Cannot start the command: {error}") from None
             if given.background:
@@ -173,7 +167,7 @@ class Bash:
     async def _to_its_end(
         self,
         text: str,
-        command: RunningCommand,
+        command: "RunningCommand",
         timeout: float,
         takeover: asyncio.Event,
         context: CallContext,
@@ -219,7 +213,7 @@ class Bash:
     async def _as_job(
         self,
         text: str,
-        command: RunningCommand,
+        command: "RunningCommand",
         timeout: float,
         context: CallContext,
         moved: bool = False,
@@ -247,11 +241,19 @@ class Bash:
         return report.note(told, t("tools.now_job", id=id)).outcome(failed=False)
 
 
-async def _in_terminal(text: str, cwd: str, room: int, context: CallContext) -> RunningCommand:
+async def _start(
+    given: BashArguments, text: str, cwd: str, room: int, context: CallContext
+) -> "RunningCommand":
+    from moqi.host.unattended import unattended_environment
+    from moqi.tools.command import RunningCommand
+
+    environment = unattended_environment()
+    if not given.tty:
+        script = "" if given.background else text
+        return await RunningCommand.start(context.shell(text), cwd, environment, room, script)
     from moqi.tools.job_terminal import JobTerminal, in_foreground
 
     shell = context.shell(in_foreground(text) if context.link and context.link.is_private else text)
-    environment = unattended_environment()
     return await RunningCommand.start(shell, cwd, environment, room, terminal=JobTerminal())
 
 

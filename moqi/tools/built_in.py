@@ -1,4 +1,7 @@
-"""moqi's own tools, and which of them a model is offered."""
+"""moqi's own tools, and which of them a model is offered.
+
+The first request needs only their specs, so each imports what does its work when it is called.
+"""
 
 import asyncio
 import importlib.util

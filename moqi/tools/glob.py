@@ -3,17 +3,19 @@
 import asyncio
 import heapq
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from moqi.host.names import as_on_disk
 from moqi.host.regex import regex
 from moqi.protocol.asks import Access
 from moqi.protocol.cards import Hit, SearchCard
-from moqi.tools import walk
 from moqi.tools.arguments import Arguments, describe, parse
 from moqi.tools.base import Action, CallContext, Outcome, ToolError
 from moqi.tools.bounds import first_lines, room_for_content
 from moqi.tools.workspace import Workspace
+
+if TYPE_CHECKING:
+    from moqi.tools.walk import SearchScope
 
 MOST = 500
 _NOTHING = "No files match. (Links are neither listed nor followed, unless the pattern names one.)"
@@ -49,15 +51,17 @@ class Glob:
         folder, glob = self._split(name, pattern)
 
         async def run(context: CallContext) -> Outcome:
+            from moqi.tools.walk import SearchScope
+
             if not os.path.isdir(folder):
                 return Outcome(f"No files match: {self._workspace.shown(folder)} is not a folder.")
-            scope = walk.SearchScope(folder, self._workspace.root)
+            scope = SearchScope(folder, self._workspace.root)
             globs = await scope.globs(glob)
             # To ripgrep a glob outranks the ignore files, so those need a walk of their own.
             matching = await scope.files(*globs)
             found, notes = matching and matching & await scope.files(), []
             if not found:
-                found = await walk.SearchScope(folder, folder, ignored=True).files(*globs)
+                found = await SearchScope(folder, folder, ignored=True).files(*globs)
                 notes = ["[Git ignores all of these.]"] if found else []
             if not found and os.path.lexists(named := as_on_disk(f"{folder}/{glob.strip('/')}")):
                 found, notes = {os.fsencode(named)}, ["[This is a link or a folder.]"]
@@ -86,7 +90,7 @@ class Glob:
         return folder, "/".join(["", *parts[plain:], name or "**"])
 
     def _report(
-        self, scope: walk.SearchScope, found: set[bytes], notes: list[str], context: CallContext
+        self, scope: "SearchScope", found: set[bytes], notes: list[str], context: CallContext
     ) -> Outcome:
         if not found:
             return Outcome("\n".join([_NOTHING, *notes]), card=SearchCard([]))

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal, TypeVar
 
 from moqi.host.names import as_on_disk
-from moqi.host.save import load
 from moqi.permissions.scratch import Scratch
 from moqi.protocol.asks import Access
 from moqi.text.clean import scrub
@@ -61,6 +60,8 @@ class Workspace:
 
     def load(self, path: str) -> bytes | None:
         """A file's bytes, or None if there is no such file. Blocks."""
+        from moqi.host.save import load
+
         if path in (coming := foreseen()):
             return coming[path]
         try:

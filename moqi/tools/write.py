@@ -6,7 +6,6 @@ from moqi.host.decode import BOM, decode
 from moqi.text.clean import scrub, split_lines
 from moqi.tools.arguments import Arguments, describe, parse
 from moqi.tools.base import Action, ToolError
-from moqi.tools.changes import FileChange, Plan, propose
 from moqi.tools.textfile import is_notebook
 from moqi.tools.workspace import Workspace
 
@@ -28,21 +27,24 @@ class Write:
         self._workspace = workspace
 
     async def prepare(self, arguments: dict[str, Any]) -> Action:
+        from moqi.tools.changes import FileChange, Plan, propose
+
         given = parse(arguments, WriteArguments)
         if given.path.endswith("/"):
             raise ToolError(f"{given.path} names a folder. Give the path of a file in it.")
         path = self._workspace.resolve(given.path)
-        return await propose(self._workspace, [given.path], lambda: self._plan(path, given.content))
 
-    def _plan(self, path: str, content: str) -> Plan:
-        name, before = self._workspace.shown(path), self._workspace.load(path)
-        if before != content.encode(errors="replace"):
-            self._workspace.require_seen(path, before)
-        after = whole_content(self._workspace, path, before, content)
-        done = "Created" if before is None else "Overwrote"
-        count = len(split_lines(content))
-        report = f"{done} {name} ({count} line{'' if count == 1 else 's'})."
-        return Plan([FileChange(path, before, after)], report, [path])
+        def plan() -> Plan:
+            name, before = self._workspace.shown(path), self._workspace.load(path)
+            if before != given.content.encode(errors="replace"):
+                self._workspace.require_seen(path, before)
+            after = whole_content(self._workspace, path, before, given.content)
+            done = "Created" if before is None else "Overwrote"
+            count = len(split_lines(given.content))
+            report = f"{done} {name} ({count} line{'' if count == 1 else 's'})."
+            return Plan([FileChange(path, before, after)], report, [path])
+
+        return await propose(self._workspace, [given.path], plan)
 
 
 def whole_content(workspace: Workspace, path: str, before: bytes | None, content: str) -> bytes:
