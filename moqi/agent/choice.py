@@ -58,6 +58,7 @@ class ModelChoice:
         with contextlib.suppress(MoqiError):
             self._model = self._resolve()
             self._announce(self._model)
+            self._model.warm()
 
     def current(self) -> ServedModel:
         """Raises `MoqiError` while there is none. It looks again each time, so a key that

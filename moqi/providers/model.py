@@ -83,6 +83,13 @@ class ServedModel:
             return None
         return HOUR if provider.cache == "1h" else 300 if "claude" in id else None
 
+    def warm(self) -> None:
+        """Begin what its first request would wait for. Nothing is sent."""
+        if self._profile.provider.base_url.startswith("https:"):
+            from moqi.providers import certificates
+
+            asyncio.get_running_loop().run_in_executor(None, certificates.warm)
+
     async def has_price(self) -> bool:
         """It may ask the server, whose list can hold the price. Raises `MoqiError`."""
         if not (self._profile.facts.price or self._probed):

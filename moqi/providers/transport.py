@@ -5,33 +5,22 @@ request needs it, so a bad one cannot stop the app, and a local model pays for n
 """
 
 import asyncio
-import contextlib
-import functools
 import ipaddress
-import os
 import re
 import ssl
-import sys
 from typing import NamedTuple
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
 from moqi.host.deferring import deferring
+from moqi.providers import certificates
 from moqi.providers.pacing import Paced
 from moqi.text.language import t
 
 _IDLE_CONNECTIONS = 8
 _IDLE_SECONDS = 55  # a connection outlives a tool call, which saves a handshake at each step
-_CA_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
-# A Python from uv or conda has its own idea of where these are, so OpenSSL's paths are not enough.
-SYSTEM_BUNDLES = (
-    "/etc/ssl/certs/ca-certificates.crt",  # Debian, Ubuntu, Arch, Alpine, NixOS
-    "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  # Fedora, RHEL
-    "/etc/ssl/ca-bundle.pem",  # openSUSE
-    "/etc/ssl/cert.pem",
-)
 
 
 class BadEnvironment(httpx.TransportError):
@@ -122,39 +111,9 @@ def _transport(route: Route) -> httpx.AsyncHTTPTransport:
 
 
 def trust_store() -> ssl.SSLContext:
-    """The certificates that a variable names, or else the system's together with certifi's.
-
-    The first call blocks while it reads them.
-    """
-    file = next(filter(None, map(os.environ.get, _CA_VARIABLES)), None)
+    """The first call blocks. Raises BadEnvironment."""
     try:
-        return _load_trust(file, os.environ.get("SSL_CERT_DIR") or None)
+        return certificates.trusted()
     except OSError as error:
+        file = certificates.named_file()
         raise BadEnvironment(t("provider.bad_ca", file=file, cause=error)) from error
-
-
-@functools.cache
-def _load_trust(file: str | None, folder: str | None) -> ssl.SSLContext:
-    if file or folder:
-        return ssl.create_default_context(cafile=file, capath=folder)
-    import certifi
-
-    context = _system_trust()
-    context.load_verify_locations(certifi.where())
-    return context
-
-
-def _system_trust() -> ssl.SSLContext:
-    context: ssl.SSLContext
-    if sys.platform == "darwin":
-        import truststore
-
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # it asks the Keychain
-    else:
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        paths = ssl.get_default_verify_paths()
-        bundle = next(filter(os.path.isfile, SYSTEM_BUNDLES), paths.cafile)
-        with contextlib.suppress(OSError):  # certifi still serves if the system's are damaged
-            if bundle or paths.capath:
-                context.load_verify_locations(bundle, paths.capath)
-    return context
