@@ -17,7 +17,7 @@ from moqi.protocol.rpc import Json
 from moqi.text.language import t
 
 if TYPE_CHECKING:
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.undo_preview import UndoPreview
     from moqi.store.restoring import Restore
 
 
@@ -59,13 +59,13 @@ async def _choose_files(
 
 
 async def _undo(session: Session, argument: str, client: EditorLink) -> None:
-    from moqi.launch.undo import turn_count
+    from moqi.launch.undo_preview import turn_count
 
     await _restore(await undoing.preview_undo(session, turn_count(argument)), session, client)
 
 
 async def _redo(session: Session, argument: str, client: EditorLink) -> None:
-    from moqi.launch.undo import turn_count
+    from moqi.launch.undo_preview import turn_count
 
     await _restore(await undoing.preview_redo(session, turn_count(argument)), session, client)
 
@@ -77,7 +77,7 @@ async def _restore(preview: "UndoPreview", session: Session, client: EditorLink)
 
 
 async def _rewind(session: Session, argument: str, client: EditorLink) -> None:
-    from moqi.launch.undo import turn_count
+    from moqi.launch.undo_preview import turn_count
 
     prompt = forking.rewind_point(session, turn_count(argument))
     preview = await undoing.preview_rewind(session, prompt)

@@ -27,8 +27,8 @@ from moqi.providers import http
 from moqi.store.timeline import title_of
 
 if TYPE_CHECKING:
-    from moqi.launch.merge import MergePreview
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.merge_preview import MergePreview
+    from moqi.launch.undo_preview import UndoPreview
 
 GivenSchema = Schema | str | os.PathLike[str]  # the schema, or its file
 

@@ -30,7 +30,7 @@ from moqi.text.redact import redact
 from moqi.text.rows import Row
 
 if TYPE_CHECKING:
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.undo_preview import UndoPreview
     from moqi.store.restoring import Restore
 
 _LOOKED_AT = 200  # prompts of the history

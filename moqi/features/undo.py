@@ -23,14 +23,14 @@ from moqi.text.rows import Row
 from moqi.text.wrap import wrap
 
 if TYPE_CHECKING:
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.undo_preview import UndoPreview
     from moqi.store.restoring import Restore
 
 
 @command("undo")
 async def undo(argument: str, session: Session, modals: Modals) -> None:
     """`/undo 3` goes back three turns."""
-    from moqi.launch.undo import turn_count
+    from moqi.launch.undo_preview import turn_count
 
     await _restore(await undoing.preview_undo(session, turn_count(argument)), session, modals)
 
@@ -38,7 +38,7 @@ async def undo(argument: str, session: Session, modals: Modals) -> None:
 @command("redo", yields=True)
 async def redo(argument: str, session: Session, modals: Modals) -> None:
     """`/redo 3` reverses the last three undos."""
-    from moqi.launch.undo import turn_count
+    from moqi.launch.undo_preview import turn_count
 
     await _restore(await undoing.preview_redo(session, turn_count(argument)), session, modals)
 

@@ -17,7 +17,7 @@ from moqi.store.timeline import excerpt, settled, title_of, turn_starts
 from moqi.text.language import t
 
 if TYPE_CHECKING:
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.undo_preview import UndoPreview
     from moqi.store.restoring import Restore
 
 

@@ -13,12 +13,12 @@ from moqi.store.timeline import title_of
 from moqi.text.language import t
 
 if TYPE_CHECKING:
-    from moqi.launch.merge import MergePreview
+    from moqi.launch.merge_preview import MergePreview
 
 
 async def preview_merge(session: Session, into: str = "") -> "MergePreview":
     """What it would take. It changes nothing."""
-    from moqi.launch.merge import MergePreview
+    from moqi.launch.merge_preview import MergePreview
 
     _require_idle_worktree(session)
     journal = session.journal

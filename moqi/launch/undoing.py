@@ -15,32 +15,34 @@ from moqi.store.checkpoints import Checkpoints
 from moqi.text.language import t
 
 if TYPE_CHECKING:
-    from moqi.launch.undo import UndoPreview
+    from moqi.launch.undo_preview import UndoPreview
     from moqi.store.restoring import Restore
 
 
 async def preview_undo(session: Session, turns: int = 1) -> "UndoPreview":
     """What it would take to undo the changes of the last turns."""
-    from moqi.launch import undo
+    from moqi.launch import undo_preview
 
     checkpoints = await _idle_checkpoints(session)
-    return await asyncio.to_thread(undo.preview_turns, checkpoints, turns, session.places())
+    return await asyncio.to_thread(undo_preview.preview_turns, checkpoints, turns, session.places())
 
 
 async def preview_redo(session: Session, undos: int = 1) -> "UndoPreview":
     """What it would take to reverse the last undos."""
-    from moqi.launch import undo
+    from moqi.launch import undo_preview
 
     checkpoints = await _idle_checkpoints(session)
-    return await asyncio.to_thread(undo.preview_redo, checkpoints, undos, session.places())
+    return await asyncio.to_thread(undo_preview.preview_redo, checkpoints, undos, session.places())
 
 
 async def preview_rewind(session: Session, prompt: UserMessage) -> "UndoPreview":
     """What it would take to have the files as they were before that prompt."""
-    from moqi.launch import undo
+    from moqi.launch import undo_preview
 
     checkpoints = await _idle_checkpoints(session)
-    return await asyncio.to_thread(undo.preview_since, checkpoints, prompt.at, session.places())
+    return await asyncio.to_thread(
+        undo_preview.preview_since, checkpoints, prompt.at, session.places()
+    )
 
 
 async def restore(session: Session, preview: "UndoPreview", files: "Sequence[Restore]") -> Notice:

@@ -8,7 +8,7 @@ import zlib
 
 import pytest
 
-from moqi.launch.undo import preview_redo, preview_turns
+from moqi.launch.undo_preview import preview_redo, preview_turns
 from moqi.permissions.places import Places
 from moqi.protocol.messages import UserMessage
 from moqi.store.change_records import ABSENT, UNKNOWN, Changed

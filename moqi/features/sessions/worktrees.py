@@ -25,7 +25,7 @@ from moqi.text.rows import BLANK, Row, clip, pad, shorten_start, width
 from moqi.text.wrap import wrap
 
 if TYPE_CHECKING:
-    from moqi.launch.merge import MergePreview
+    from moqi.launch.merge_preview import MergePreview
 
 Step = Literal["merge", "resolve", "diff", "message", "cancel"]
 

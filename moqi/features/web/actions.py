@@ -20,7 +20,7 @@ from moqi.features.undo import preview_rows
 from moqi.features.web.asks import Ask, Given, offered_choices, open_asks, replies_to
 from moqi.host.tasks import spawn
 from moqi.launch import undoing
-from moqi.launch.undo import UndoPreview
+from moqi.launch.undo_preview import UndoPreview
 from moqi.protocol.asks import Answer, ApprovalRequested, Approve, QuestionsAsked
 from moqi.protocol.events import Notice, TurnStarted
 from moqi.protocol.messages import Image, UserMessage

@@ -7,7 +7,7 @@ from moqi.errors import MoqiError
 from moqi.launch.changes import distance, unpick
 from moqi.launch.review.comparison import without
 from moqi.launch.review.files import ReviewFile, Unavailable
-from moqi.launch.undo import UndoPreview
+from moqi.launch.undo_preview import UndoPreview
 from moqi.permissions.places import Places
 from moqi.protocol.events import Notice
 from moqi.store.change_records import ABSENT, FOLDER, UNKNOWN, kind
