@@ -215,6 +215,5 @@ def markdown_rows(text: str, width: int) -> list[Row]:
 
 
 def warm() -> None:
-    """Load what the first reply will need. It blocks, so call it in a thread."""
-    inline_spans("*中*", {})
-    markdown_rows("中\n```python\nx\n```", 80)
+    """Load what nearly every reply needs. It blocks, so call it in a thread."""
+    inline_spans("*a*", {})
