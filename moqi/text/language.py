@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import marshal
 import os
 
 from moqi.errors import UsageError
 from moqi.host.folders import bundled
-from moqi.host.toml import read_toml
+from moqi.host.parsed import read_parsed
+from moqi.host.toml import parse_toml
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,23 +16,39 @@ if TYPE_CHECKING:
 
 FALLBACK = "en"
 
-_catalogs: dict[str, dict[str, Any]] = {}
+_catalogs: dict[str, Catalog] = {}
 _current = FALLBACK
 
 
-def catalog(code: str) -> dict[str, Any]:
+class Catalog(dict[str, "dict[str, Any]"]):
+    """Its sections by name, each unpacked when it is first asked for. An unknown one is empty."""
+
+    def __init__(self, packed: dict[str, bytes]) -> None:
+        self._packed = packed
+
+    def __missing__(self, name: str) -> dict[str, Any]:
+        return self.setdefault(
+            name, marshal.loads(self._packed[name]) if name in self._packed else {}
+        )
+
+
+def catalog(code: str) -> Catalog:
     if code not in _catalogs:
         path = os.path.join(bundled("i18n"), f"{code}.toml")
         try:
-            _catalogs[code] = read_toml(path, cache_as=f"i18n-{code}")
+            _catalogs[code] = Catalog(read_parsed(path, _pack, f"i18n-packed-{code}"))
         except (OSError, ValueError) as error:  # in no language, since this may be the only one
             raise UsageError(f"{path}: {error}") from None
     return _catalogs[code]
 
 
+def _pack(source: bytes) -> dict[str, bytes]:
+    return {name: marshal.dumps(section) for name, section in parse_toml(source).items()}
+
+
 def own_name(code: str) -> str:
     """What a language calls itself."""
-    return str(catalog(code).get("language", {}).get("name") or code)
+    return str(catalog(code)["language"].get("name") or code)
 
 
 def languages() -> list[str]:
@@ -51,7 +69,7 @@ def find_language(name: str) -> str | None:
     if wanted in ("", "c", "posix"):
         return None
     for code in codes:
-        aliases = catalog(code).get("language", {}).get("aliases", ())
+        aliases = catalog(code)["language"].get("aliases", ())
         if wanted in (alias.casefold() for alias in (own_name(code), *aliases)):
             return code
     return None
@@ -80,9 +98,9 @@ def t(key: str, /, **values: object) -> str:
     An entry may be a table of `one` and `other`, chosen by the value `count`.
     """
     section, _, name = key.partition(".")
-    entry = catalog(_current).get(section, {}).get(name)
+    entry = catalog(_current)[section].get(name)
     if entry is None:
-        entry = catalog(FALLBACK).get(section, {}).get(name, key)
+        entry = catalog(FALLBACK)[section].get(name, key)
     if isinstance(entry, dict):
         entry = entry.get("one" if values.get("count") == 1 else "other", entry["other"])
     return str(entry).format_map(values)

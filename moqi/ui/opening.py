@@ -29,6 +29,9 @@ from moqi.ui.output import TerminalOutput
 
 ALTERNATE_SCREEN = "\x1b[?1049h"
 _PASTE_MARKS = ("\x1b[200~", "\x1b[201~")
+# How long a thread waits for the interpreter after each system call. An echo makes six of them
+# against a thread that only imports. Later, so short a turn would slow the workers.
+_ECHO_WAIT, _KEY_WAIT = 0.00005, 0.001
 _ENDINGS = (_signal.SIGTERM, _signal.SIGHUP)
 
 
@@ -73,7 +76,6 @@ class Opening:
         for number in _ENDINGS:  # by default they would leave the terminal as it is now
             _signal.signal(number, self._keep_signal)
         take_keys()
-        sys.setswitchinterval(0.001)  # the longest that a key waits for another thread
         if self.inline:
             return
         self.drawn, self._branch = True, with_host(chrome.branch_row(*head(os.getcwd())))
@@ -83,6 +85,7 @@ class Opening:
     def echo_typing(self) -> None:
         if self.inline:
             return
+        sys.setswitchinterval(_ECHO_WAIT)
         self._stop = os.pipe()
         self._echoing.acquire()
         _thread.start_new_thread(self._echo, (self._stop[0],))
@@ -98,6 +101,7 @@ class Opening:
     def hand_over(self) -> bytes:
         """Stop reading the keyboard, and return all that was typed."""
         self.stop_echoing()
+        sys.setswitchinterval(_KEY_WAIT)
         typed, self._typed = bytes(self._typed), bytearray()
         return typed
 

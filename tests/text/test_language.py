@@ -11,6 +11,8 @@ import moqi
 import moqi.features
 from moqi.app.registry import ACTIONS, COMMANDS
 from moqi.errors import UsageError
+from moqi.host.folders import bundled
+from moqi.host.toml import read_toml
 from moqi.text import language
 from moqi.text.language import catalog, find_language, languages, set_language, t
 
@@ -20,7 +22,8 @@ NODES = [(path, node) for path, tree in SOURCES.items() for node in ast.walk(tre
 
 
 def entries(code):
-    sections = {name: table for name, table in catalog(code).items() if name != "language"}
+    names = read_toml(Path(bundled("i18n"), f"{code}.toml")).keys() - {"language"}
+    sections = {name: catalog(code)[name] for name in names}
     return {
         f"{name}.{key}": text for name, table in sections.items() for key, text in table.items()
     }
