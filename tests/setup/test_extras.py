@@ -147,3 +147,19 @@ def test_a_missing_dsh_is_offered_by_the_command_and_by_the_flag(tmp_path, serve
         assert screen.wait_exit() == 1
     finally:
         screen.close()
+
+
+def test_with_no_desktop_the_browser_is_added_by_name(tmp_path, server, work):
+    copy = Lacking(tmp_path, "browser")
+    screen = open_app(copy, server, work)
+    try:
+        screen.ready().say("/setup pdf")
+        screen.wait_for("PDF is ready")
+        screen.say("/setup browser")
+        screen.wait_for("Set up Browser support?", "playwright")
+        screen.press("esc")
+        screen.wait_gone("Set up Browser support?")
+        screen.say("/setup nonsense")
+        screen.wait_for("add one of: local, mcp")
+    finally:
+        screen.close()

@@ -4,6 +4,8 @@ The list opens at the start, and whenever something needs a model and there is n
 is never touched, and no port is tried until the user names its server.
 """
 
+import asyncio
+
 from moqi.app import slots
 from moqi.app.composer import Composer
 from moqi.app.flash import Flash
@@ -14,6 +16,7 @@ from moqi.app.registry import action, command, on
 from moqi.app.services import shared
 from moqi.app.tabs import Tab
 from moqi.errors import MoqiError
+from moqi.features.extras import Installing
 from moqi.features.models.login import Login
 from moqi.features.models.run_here import RunHere
 from moqi.features.models.ways import Fetching, WaysToStart, WayToStart
@@ -21,8 +24,12 @@ from moqi.protocol.ops import SetModel
 from moqi.providers.available import NoModel
 from moqi.providers.catalog import Catalog
 from moqi.render import chrome
+from moqi.setup.extras import EXTRAS
 from moqi.text.language import t
 from moqi.text.rows import Row
+
+# Dictation needs more than its packages, and its key sees to all of it.
+_ADDED_BY_NAME = [name for name in EXTRAS if name != "voice"]
 
 
 @shared
@@ -77,8 +84,25 @@ async def offer(
 
 
 @command("setup", op=SetModel)
-async def set_up(argument: str, tab: Tab, first_run: FirstRun, run_here: RunHere) -> None:
-    await (run_here.start(tab) if argument.lower() == "local" else first_run.choose_way(tab, ""))
+async def set_up(
+    argument: str,
+    tab: Tab,
+    first_run: FirstRun,
+    run_here: RunHere,
+    installing: Installing,
+    flash: Flash,
+) -> None:
+    part, parts = argument.lower(), ["local", *_ADDED_BY_NAME]
+    if not part:
+        await first_run.choose_way(tab, "")
+    elif part not in parts:
+        raise MoqiError(t("first_run.usage", parts=", ".join(parts)))
+    elif part == "local":
+        await run_here.start(tab)
+    elif await asyncio.to_thread(EXTRAS[part].missing):
+        await installing.provide(part, tab)
+    else:
+        flash(t("extra.ready", name=EXTRAS[part].title))
 
 
 def _can_stop(fetching: Fetching, tab: Tab) -> bool:
