@@ -6,7 +6,6 @@ import select
 import socket
 import socketserver
 import sys
-import threading
 from urllib.parse import urlsplit
 
 import pytest
@@ -17,6 +16,7 @@ from moqi.permissions.places import Places
 from moqi.protocol.asks import Approve
 from tests.support.model_server import MODEL
 from tests.support.programs import need, unavailable
+from tests.support.serving import serving
 from tests.support.waiting import PATIENCE
 
 SERVE = f"{sys.executable} -m http.server"
@@ -118,13 +118,10 @@ def users_proxy(ports):
             self.wfile.write(b"\5\0\0\1" + bytes(6))
             return host, b""
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as proxy:
-        proxy.daemon_threads = True
-        threading.Thread(target=proxy.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield proxy.server_address[1], heard
-        finally:
-            proxy.shutdown()
+    proxy = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)
+    proxy.daemon_threads = True
+    with serving(proxy) as port:
+        yield port, heard
 
 
 @contextlib.contextmanager
