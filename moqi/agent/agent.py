@@ -28,7 +28,7 @@ from moqi.protocol.model import ContextOverflow, Request, Retrying
 from moqi.protocol.turns import Turns
 from moqi.store.journal import Journal
 from moqi.text.language import t
-from moqi.text.redact import redact
+from moqi.text.redact import redact, search_ahead
 
 if TYPE_CHECKING:
     from moqi.agent.folder_instructions import FolderInstructions
@@ -206,7 +206,10 @@ class Agent:
         )
         request.late = dict(self.conversation.late)
         reply = await model.complete(await self._choice.amend(request), self._emit)
-        self._emit(reply)  # the journal keeps a redacted copy, while the calls run as written
+        try:
+            await search_ahead(reply)
+        finally:
+            self._emit(reply)  # the journal keeps a redacted copy, while the calls run as written
         if not (reply.usage and reply.usage.input):
             self._emit(ContextChanged(self.conversation.used, model.info.context))
         return reply

@@ -22,7 +22,7 @@ from moqi.protocol.messages import AssistantMessage, ToolCall, ToolResult
 from moqi.store.journal import Journal
 from moqi.store.recorder import Recorder
 from moqi.text.language import t
-from moqi.text.redact import Redactor
+from moqi.text.redact import Redactor, search_ahead
 from moqi.text.secret_shapes import has_key_line
 from moqi.tools.base import Action, CallContext, Outcome, Stopped, Tool, ToolError, is_on_demand
 from moqi.tools.bounds import head_and_tail
@@ -155,7 +155,10 @@ class Step:
             outcome = Outcome(f"The tool failed: {cause_of(error)}", failed=True)
         if self._hooks:
             outcome = await self._hooks.finish(call, outcome)
-        self._finish(call, outcome, recording)
+        try:
+            await search_ahead([outcome.text, outcome.card])
+        finally:
+            self._finish(call, outcome, recording)
 
     async def _begin(self, call: ToolCall, cut_off: bool, recording: CallRecording) -> Action:
         """Prepare the call, and announce it under the best title that is known by then."""

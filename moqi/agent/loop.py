@@ -1,13 +1,17 @@
 """The agent loop: ask the model, run its calls, and go round until it answers."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 
-from moqi.agent.answers import flaw_of
+from moqi.agent.answers import Flaw, flaw_of
 from moqi.agent.calls import StepResults
 from moqi.agent.stuck import StuckWatch
 from moqi.errors import MoqiError
 from moqi.protocol.messages import AssistantMessage
 from moqi.text.language import t
+
+_LONG = 50_000  # characters of a reply; more are judged in a thread
 
 
 async def run_loop(
@@ -29,9 +33,10 @@ async def run_loop(
         if reply.stop == "refusal":  # a filter stopped it, so its calls may be incomplete
             raise MoqiError(t("agent.refused"))
         ran = await run_calls(reply)
-        flaw = None if ran.results else flaw_of(reply, tools)
-        if flaw == "written_call" and is_answer and is_answer(reply.text):
-            flaw = None
+        flaw = None
+        if not ran.results:
+            judge = partial(_flaw, reply, tools, is_answer)
+            flaw = await asyncio.to_thread(judge) if len(reply.text) > _LONG else judge()
         if take_steering():
             watch = StuckWatch()
             if flaw == "written_call":  # or the model would take it to have run
@@ -42,3 +47,10 @@ async def run_loop(
             return
         elif warning := watch.see(reply, ran.results, ran.broken):
             tell(warning)
+
+
+def _flaw(
+    reply: AssistantMessage, tools: Collection[str], is_answer: Callable[[str], bool] | None
+) -> Flaw | None:
+    flaw = flaw_of(reply, tools)
+    return None if flaw == "written_call" and is_answer and is_answer(reply.text) else flaw

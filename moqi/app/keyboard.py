@@ -18,6 +18,7 @@ from moqi.app.terminal import Redraw, Terminal
 from moqi.editor.modes import normalized
 from moqi.host.regex import regex
 from moqi.text.language import t
+from moqi.text.redact import search_ahead
 
 # What a Chinese input method types for the keys that start something. `、` is on the `/` key.
 _TRIGGERS = {"／": "/", "、": "/", "＠": "@", "？": "?"}
@@ -253,5 +254,5 @@ async def _paste_long(composer: Composer, text: str) -> None:
         start = end
         await asyncio.sleep(0)
     whole = "".join(pieces)
-    await asyncio.sleep(0.001)  # lets input and timers run before the slow save
+    await search_ahead(whole)  # for the saved draft
     composer.paste_normalized(whole)

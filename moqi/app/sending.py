@@ -20,6 +20,7 @@ from moqi.protocol.messages import UserMessage
 from moqi.protocol.ops import Interrupt, Prompt, When
 from moqi.store.prompts import Draft
 from moqi.text.language import t
+from moqi.text.redact import SEARCHED_ON_LOOP, search_ahead
 
 
 def find_command(name: str, tab: Tab | None = None) -> SlashCommand | None:
@@ -72,7 +73,12 @@ class Sender:
         composer = tab.composer
         earlier = composer.outgoing if composer.outgoing and not composer.outgoing.done() else None
         names_mcp = tab.session.names_mcp(UserMessage(draft.text.strip()), draft.text)
-        if earlier or composer.enclosures or names_mcp or "@" in draft.text:
+        is_long = (
+            len(draft.text)
+            + sum(len(each) for each in draft.held.values() if isinstance(each, str))
+            > SEARCHED_ON_LOOP
+        )
+        if earlier or composer.enclosures or names_mcp or is_long or "@" in draft.text:
             if (enclosures := composer.enclosures) or names_mcp:
                 composer.leaving.append((draft, enclosures))
                 composer.enclosures = ()
@@ -134,6 +140,7 @@ async def _send_with_files(
         message, warnings = await with_files(draft, tab.cwd)
         message = await _with_mcp(tab, message, draft.text)
         message.attachments += [each.attachment for each in enclosures]
+        await search_ahead(message)
         waiting = tab.transcript.waiting_prompts
         tab.submit(Prompt(message, when))
     except MoqiError:

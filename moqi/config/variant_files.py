@@ -40,26 +40,29 @@ def read_folder(folder: Path) -> dict[str, bytes]:
     files, room = {}, MOST_BYTES
     try:
         for name, path in paths_in(folder):
-            if not stat.S_ISREG((status := path.stat()).st_mode):
+            if not stat.S_ISREG((status := os.stat(path)).st_mode):
                 raise MoqiError(t("variants.unreadable", file=path, cause=t("variants.not_file")))
             if (room := room - status.st_size) < 0:
                 raise _too_large(folder)
-            files[name] = path.read_bytes()
+            with open(path, "rb", buffering=0) as file:
+                files[name] = file.readall()
     except OSError as error:
         where = error.filename or folder
         raise MoqiError(t("variants.unreadable", file=where, cause=error.strerror)) from None
     return files
 
 
-def paths_in(folder: Path) -> Iterator[tuple[str, Path]]:
+def paths_in(folder: Path) -> Iterator[tuple[str, str]]:
     """Each file that counts, with its name in a version. Raises OSError and `MoqiError`."""
-    tops = ((_PARTS.get(name.lower()), folder / name) for name in sorted(os.listdir(folder)))
+    tops = ((_PARTS.get(name.lower()), f"{folder}/{name}") for name in sorted(os.listdir(folder)))
     waiting, files, folders = [(part, path) for part, path in tops if part], 0, 0
     while waiting:
         name, path = waiting.pop()
-        if path.is_dir():
+        if os.path.isdir(path):
             inside = (each for each in os.listdir(path) if not _is_litter(each))
-            waiting += [(f"{name}/{unicodedata.normalize('NFC', n)}", path / n) for n in inside]
+            waiting += [
+                (f"{name}/{unicodedata.normalize('NFC', n)}", f"{path}/{n}") for n in inside
+            ]
             folders += 1
         else:
             files += 1

@@ -164,7 +164,7 @@ def _record(version: Version) -> None:
 def _rewrite(folder: Path, was: Files, wanted: Files) -> None:
     """Never through a link, which may lead to the user's own skills. A copy takes its place."""
     make_private_folder(folder)
-    paths = dict(paths_in(folder))
+    paths = {name: Path(path) for name, path in paths_in(folder)}
     for name, path in paths.items():
         if wanted.get(name) != was.get(name) and os.path.lexists(path):
             next(_links_to(path, folder), path).unlink()

@@ -8,13 +8,13 @@ from moqi.app.sending import stop_turn
 from moqi.app.tabs import Tab
 from moqi.app.terminal import Terminal
 from moqi.errors import MoqiError
-from moqi.permissions.availability import SandboxState, advice, sandbox_state
 from moqi.permissions.places import Places
 from moqi.protocol.cards import CommandCard
 from moqi.text.language import t
 from moqi.text.wrap import wrap
 
 if TYPE_CHECKING:
+    from moqi.permissions.availability import SandboxState
     from moqi.setup.install import InstallStep
 
 
@@ -37,12 +37,19 @@ async def provide_sandbox(tab: Tab, terminal: Terminal) -> bool:
             return False
         state = await _state(tab)
     if state != "ready":
+        from moqi.permissions.availability import advice
+
         tab.session.notify("\n".join(filter(None, advice(state))), "warning")
     return state == "ready"
 
 
-async def _state(tab: Tab) -> SandboxState:
-    return await asyncio.to_thread(sandbox_state, Places(tab.cwd))
+async def _state(tab: Tab) -> "SandboxState":
+    def probe() -> "SandboxState":
+        from moqi.permissions.availability import sandbox_state
+
+        return sandbox_state(Places(tab.cwd))
+
+    return await asyncio.to_thread(probe)
 
 
 async def _install_step() -> "InstallStep | None":

@@ -102,6 +102,9 @@ class Paged(Sequence[T]):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, list | Paged) and list(self) == list(other)
 
+    def __repr__(self) -> str:
+        return repr(list(self))
+
     def places_of(self, kind: Kind, backwards: bool) -> Iterator[tuple[int, T]]:
         recent = _of_kind(self.recent, kind, backwards, self._away)
         older = self._pages.of_kind(kind, backwards, self._page_count)

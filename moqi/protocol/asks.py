@@ -9,6 +9,7 @@ from moqi.host.paged import of_kind
 from moqi.protocol.base import Emit, Event, Op, Value
 from moqi.protocol.cards import Card, DiffCard
 from moqi.text.language import t
+from moqi.text.redact import search_ahead
 
 Mode = Literal["read-only", "ask", "auto", "full"]
 MODES: tuple[Mode, ...] = get_args(Mode)
@@ -171,6 +172,7 @@ class Asker:
     async def _ask(self, request: ApprovalRequested | QuestionsAsked) -> Approve | Answer | None:
         if not self.attended:
             return None
+        await search_ahead(request)
         answer: Approve | Answer | None = None
         self._open[request.id] = asyncio.get_running_loop().create_future()
         self._emit(request)

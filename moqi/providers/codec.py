@@ -44,7 +44,9 @@ def mend(text: str) -> str:
 
 def mend_json(text: str) -> str:
     """`mend`, for JSON source, in which a half may also be an escape."""
-    return _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], mend(text))
+    if "\\ud" not in (text := mend(text)) and "\\uD" not in text:
+        return text
+    return _ESCAPES.sub(lambda match: "\ufffd" if match[1] else match[0], text)
 
 
 def dig(value: Any, path: str) -> Any:

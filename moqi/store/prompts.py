@@ -36,8 +36,9 @@ class Prompts:
     def add(self, draft: Draft) -> None:
         """On a disk that refuses, the prompt is remembered for this run only."""
         self._own.append(typed := msgspec.json.encode(draft))
-        if (line := msgspec.json.encode(redact(draft))) != typed:
-            self._masked.add(line)
+        line = typed
+        if (safe := redact(draft)) is not draft:
+            self._masked.add(line := msgspec.json.encode(safe))
         with (
             contextlib.suppress(OSError),
             locked(self._path),

@@ -30,7 +30,7 @@ def scrub(text: str) -> str:
     """Replace half surrogate pairs, which can be neither saved nor sent."""
     try:
         if not text.isascii():
-            text.encode()  # several times faster than searching for one
+            text.encode("utf-16-le")  # many times faster than searching for one
     except UnicodeEncodeError:
         return _SURROGATE.sub("\ufffd", text)
     return text

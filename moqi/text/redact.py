@@ -6,7 +6,6 @@ to one session, whose `Redactor` is the one that `redact` uses while that sessio
 """
 
 import contextlib
-import functools
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -29,10 +28,12 @@ _MEANINGS_KEPT = 2  # for one mark; a second already makes it stand for neither
 _CONTEXT = 100  # characters of a stream that are searched again with the next ones
 _LONGEST_HELD = 16_000
 _LONG = 4000
-_SEARCHED_AT_ONCE = 16_000
+SEARCHED_ON_LOOP = 200_000  # characters
+_SEARCHES_KEPT = 256
 
 known = KnownSecrets()
 _meanings: dict[str, set[str]] = {}  # by mark
+_searched: dict[tuple[int, int, int], list[Found]] = {}
 
 
 def learn_keys(keys: Iterable[str]) -> None:
@@ -56,7 +57,7 @@ def learn_named(values: Iterable[tuple[str, str]]) -> None:
 def forget_secrets() -> None:
     known.clear()
     _meanings.clear()
-    _search_once.cache_clear()
+    _searched.clear()
 
 
 def meaning_of(mark: str) -> str | None:
@@ -89,15 +90,30 @@ def map_text(value: T, change: Callable[[str], str]) -> T:
     return value if changed == value else cast(T, changed)
 
 
-def _gather(value: object, texts: list[str]) -> None:
-    """Every string that `map_text` would come to."""
-    if isinstance(value, str):
-        texts.append(value)
-    elif isinstance(value, dict):
-        _gather([*value, *value.values()], texts)
-    elif isinstance(value, list | Struct):
-        for part in value if isinstance(value, list) else astuple(value):
-            _gather(part, texts)
+def _searched_for(value: object) -> list[str]:
+    """The strings that `map_text` would come to, the short ones joined: one search shows that most
+    values hold no secret."""
+    short: list[str] = []
+    long: list[str] = []
+    parts = [value]
+    for part in parts:
+        if isinstance(part, str):
+            (long if len(part) > _LONG else short).append(part)
+        elif isinstance(part, list):
+            parts += part
+        elif isinstance(part, Struct):
+            parts += astuple(part)
+        elif isinstance(part, dict):
+            parts += (*part, *part.values())
+    return ["\n".join(short), *long]
+
+
+async def search_ahead(value: object) -> None:
+    """Search a great deal of text in a thread, so that to redact it will not hold up the loop."""
+    if sum(map(len, texts := _searched_for(value))) > SEARCHED_ON_LOOP:
+        import asyncio
+
+        await asyncio.to_thread(lambda: [_secrets_in(scrub(text)) for text in texts])
 
 
 class Redactor:
@@ -106,12 +122,9 @@ class Redactor:
 
     def __call__(self, value: T) -> T:
         """Any text, list, dict or struct, with its secrets hidden. Lines keep their numbers."""
-        texts: list[str] = []
-        _gather(value, texts)
-        if len(texts) > 2 and sum(map(len, texts)) < _SEARCHED_AT_ONCE:
-            whole = "\n".join(texts)  # one search shows that most values hold no secret
-            if self._text(whole) == whole:
-                return value
+        is_whole = isinstance(value, str)
+        if not is_whole and all(self._text(text) == text for text in _searched_for(value)):
+            return value
         return map_text(value, self._text)
 
     def approve(self, text: str) -> None:
@@ -195,11 +208,17 @@ class RedactedStream:
 
 def _secrets_in(text: str) -> list[Found]:
     """A long paste or result comes by several times: for the draft, the history and the log."""
-    return (_search_once if len(text) > _LONG else _search_once.__wrapped__)(text, len(known))
+    if len(text) <= _LONG:
+        return _search(text)
+    key = hash(text), len(text), len(known)  # not the text, which would stay in memory
+    if (found := _searched.get(key)) is None:
+        if len(_searched) >= _SEARCHES_KEPT:
+            _searched.clear()
+        found = _searched[key] = _search(text)
+    return found
 
 
-@functools.lru_cache(2)
-def _search_once(text: str, _known: int) -> list[Found]:
+def _search(text: str) -> list[Found]:
     shaped = ((start, end, text[start:end]) for start, end in shaped_spans(text))
     return [*known.find(text), *shaped]
 

@@ -1,10 +1,21 @@
+import asyncio
 import json
 import random
 import string
+import threading
 
 import pytest
 
-from moqi.text.redact import RedactedStream, Redactor, known, learn_keys, redact
+from moqi.text import redact as redacting
+from moqi.text.redact import (
+    RedactedStream,
+    Redactor,
+    is_known,
+    known,
+    learn_keys,
+    redact,
+    search_ahead,
+)
 from moqi.text.secret_values import secrets_in_file
 
 MARK = "[key hidden by moqi"
@@ -211,3 +222,20 @@ def test_an_approval_never_shows_a_providers_key():
     redactor, text = Redactor(), f"{KEY} ghp_{noise(36, 9)}"
     redactor.approve(text)
     assert redactor(text) == f"{redact(KEY)} ghp_{noise(36, 9)}"
+
+
+def test_a_huge_text_is_searched_once_and_off_the_loop(monkeypatch):
+    def spans(text):
+        threads.append(threading.current_thread())
+        return shaped_spans(text)
+
+    threads, shaped_spans = [], redacting.shaped_spans
+    monkeypatch.setattr(redacting, "shaped_spans", spans)
+    key = "sk-" + noise(40, seed=77)
+    asyncio.run(search_ahead([text := "word " * 50_000 + key]))
+    assert not is_known(key)  # or a key that the model made up would count as a real one
+    assert redact(text).startswith(f"{'word ' * 50_000}{MARK}")
+    assert len(threads) == 1 and threads[0] is not threading.current_thread()
+    assert (later := noise(30, seed=78)) in redact(text := text + " " + later)
+    learn_keys([later])
+    assert later not in redact(text)

@@ -56,6 +56,25 @@ def test_a_reply_that_arrives_in_pieces_is_drawn_as_in_one(seed):
     asyncio.run(main())
 
 
+@pytest.mark.parametrize("start, line", [("```py\n", "x = {}\n"), ("", "- item {}\n")])
+def test_a_long_fence_or_list_is_not_sent_again_as_it_grows(start, line):
+    async def main():
+        drawing, was = Drawing(entry), []
+        for number in range(0, 700, 35):
+            entry.deltas.append("".join(map(line.format, range(number, number + 35))))
+            blocks = await drawing.blocks("", LayoutOptions(40))
+            assert len("".join(each for each in blocks if each not in was)) < 10_000
+            was = blocks
+        entry.finish()
+        return was, await drawing.blocks("", LayoutOptions(40))
+
+    entry = ReplyEntry()
+    entry.deltas.append(start)
+    arriving, whole = asyncio.run(main())
+    assert len(arriving) == len(whole) + 6 and "".join(whole) == markdown_html(entry.source)
+    assert re.sub("<.*?>", "", "".join(arriving)) == re.sub("<.*?>", "", "".join(whole))
+
+
 def test_a_huge_prompt_shows_its_ends_and_how_much_is_between():
     prompt = PromptEntry(UserMessage(f"First {'log ' * 500_000}last"))
     (html,) = asyncio.run(Drawing(prompt).blocks("", LayoutOptions(40)))

@@ -3,7 +3,7 @@ rules are those of the terminal's panels."""
 
 import asyncio
 from itertools import islice
-from typing import Any
+from typing import Any, get_args
 
 from msgspec import Struct
 
@@ -14,6 +14,7 @@ from moqi.features.questions.form import QuestionForm
 from moqi.features.questions.plans import reviews_plan
 from moqi.features.questions.server_panel import ascii_host
 from moqi.features.sandbox_setup import has_sandbox
+from moqi.host.paged import of_kind
 from moqi.protocol.asks import ApprovalRequested, Option, Question, QuestionsAsked, Reply
 from moqi.protocol.forms import Field, fields_of
 from moqi.render.markdown.html import markdown_html
@@ -34,8 +35,8 @@ class Given(Struct):
 def open_asks(tab: Tab) -> list[Ask]:
     """The oldest first."""
     waiting = tab.transcript.asks
-    asked = (e for e in reversed(tab.journal.events) if isinstance(e, Ask) and e.id in waiting)
-    return list(islice(asked, len(waiting)))[::-1]
+    asks = of_kind(tab.journal.events, *get_args(Ask), backwards=True)
+    return list(islice((each for each in asks if each.id in waiting), len(waiting)))[::-1]
 
 
 async def ask_view(tab: Tab, ask: Ask) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 own rows, laid out for the page's width."""
 
 import asyncio
+import sys
 from collections.abc import Iterable
 from functools import partial
 from html import escape
@@ -26,6 +27,7 @@ from moqi.transcript.entries import CallEntry, Entry, PromptEntry, ReplyEntry, T
 Columns = Annotated[int, Meta(ge=20, le=400)]
 
 _LONG = 5_000  # characters; more are laid out in a thread
+_MOST_PIECES = 100  # in a block of a reply that is arriving, whose last two are sent again
 _LONGEST_WHOLE = 100_000  # characters of a prompt, or of an open call's result
 
 
@@ -96,7 +98,7 @@ class Drawing:
             self._is_whole, size = True, len(entry.source)
         # A new line may belong to the last block, or turn the one before it into a table.
         start = self._blocks[-2][0] if len(self._blocks) > 1 else 0
-        fresh = html_blocks(self._document, start)
+        fresh = html_blocks(self._document, start, sys.maxsize if self._is_whole else _MOST_PIECES)
         self._blocks[-2:] = await asyncio.to_thread(list, fresh) if size > _LONG else list(fresh)
         if self._is_whole:
             self._document = Document()

@@ -1,8 +1,10 @@
 """A log becomes a stored session: whole, with its secrets hidden, or not at all."""
 
 import hashlib
+import io
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from moqi.errors import MoqiError
@@ -69,7 +71,7 @@ def import_log(file_or_id: str, cwd: str, *, here: bool = False) -> Imported:
         events.insert(0, UntrustedEntered("/import", at=events[0].at))
         events.append(Note(MOVED.format(program="a log" if source is own else source.NAME)))
         events.append(Notice(t("importing.notice", program=source.NAME, folder=folder)))
-        _write(header, [encode(redact(event)) for event in events])
+        _write(header, map(redact, _drained(events)))
     return done
 
 
@@ -96,10 +98,18 @@ def _id(folder: str, events: Sequence[Event]) -> str:
     return digest.hexdigest()[:12]
 
 
-def _write(header: Header, lines: list[bytes]) -> None:
-    path = log_path(header.id)
+def _drained(events: list[Event]) -> Iterator[Event]:
+    """Each is let go once it has been used, so that a log is never in memory twice."""
+    events.reverse()
+    while events:
+        yield events.pop()
+
+
+def _write(header: Header, events: Iterable[Event]) -> None:
+    path, log = log_path(header.id), io.BytesIO()
+    log.writelines(map(encode, itertools.chain[Header | Event]([header], events)))
     try:
-        write_atomic(path, b"".join([encode(header), *lines]), sync=True)
+        write_atomic(path, log.getvalue(), sync=True)
     except OSError as error:
         cause = error.strerror
         raise MoqiError(t("importing.not_saved", folder=path.parent, cause=cause)) from error

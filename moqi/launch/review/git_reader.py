@@ -25,6 +25,9 @@ def disk_version(status: os.stat_result) -> str:
     return f"{ON_DISK}{status.st_size} {status.st_mtime_ns} {status.st_ino}"
 
 
+_PREFETCHED = 32 * 2**20  # bytes. Each blob beyond them costs a git of its own
+
+
 class GitReader(VersionReader):
     def __init__(self, top: str) -> None:
         """Raises `GitFailed`, as do `run` and `words`."""
@@ -78,10 +81,10 @@ class GitReader(VersionReader):
     def prefetch(self, changes: Sequence[PathChange]) -> None:
         versions = (side.version for change in changes for side in (change.old, change.new))
         objects = [each.removeprefix(BLOB) for each in versions if each.startswith(BLOB)]
-        sizes, wanted, room = self.sizes(objects), [], LARGEST_COMPARED
+        sizes, wanted, room = self.sizes(objects), [], _PREFETCHED
         self._blobs = {name: self._blobs[name] for name in objects if name in self._blobs}
         for name in objects:
-            if 0 <= sizes[name] <= room and name not in self._blobs:
+            if 0 <= sizes[name] <= min(room, LARGEST_COMPARED) and name not in self._blobs:
                 wanted.append(name)
                 room -= sizes[name]
         with contextlib.suppress(GitFailed):  # `read` tries each again, and says what is wrong

@@ -4,6 +4,7 @@ All text passes through `spans_html`, which escapes it; a link needs a style tha
 destination is given.
 """
 
+import sys
 from collections.abc import Iterable, Iterator
 from html import escape
 from itertools import groupby
@@ -42,15 +43,19 @@ def markdown_html(text: str) -> str:
     return "".join(html for _, html in html_blocks(Document(text)))
 
 
-def html_blocks(document: Document, start: int = 0) -> Iterator[tuple[int, str]]:
-    """Each outermost element, with its first piece, from the one that begins at piece `start`."""
+def html_blocks(
+    document: Document, start: int = 0, most: int = sys.maxsize
+) -> Iterator[tuple[int, str]]:
+    """Each outermost element, with its first piece, from the one that begins at piece `start`.
+    A fence or a list of over `most` pieces becomes several."""
     pieces = document.pieces
     html: list[str] = []
     held: tuple[Container, ...] = ()
-    for _, group in groupby(range(start, len(pieces)), lambda at: _block_of(pieces[at], at)):
+    for _, group in groupby(range(start, len(pieces)), lambda at: _block_of(pieces[at], at, most)):
         indices = list(group)
         first = pieces[indices[0]]
-        if html and not (first.continued or _are_siblings(held, first.containers)):
+        joins = _are_siblings(held, first.containers) and indices[0] - start < most
+        if html and not (first.continued or joins):
             yield start, "".join([*html, *_move(held, (), 0)])
             start, html, held = indices[0], [], ()
         html += _move(held, first.containers, first.continued)
@@ -64,7 +69,9 @@ def _are_siblings(ending: tuple[Container, ...], starting: tuple[Container, ...]
     return bool(ending and starting) and _tag(ending[0]) == _tag(starting[0]) != "blockquote"
 
 
-def _block_of(piece: Piece, index: int) -> int:
+def _block_of(piece: Piece, index: int, most: int) -> int:
+    if piece.kind == "code" and not piece.containers:
+        return index - (index - piece.first) % most
     return piece.first if piece.kind in ("code", "header", "row") else index
 
 
@@ -101,7 +108,8 @@ def _block(document: Document, indices: list[int]) -> str:
             lines = (
                 ("" if pieces[i].joined else "\n") + spans_html(document.code(i)) for i in indices
             )
-            return f"<pre>{''.join(lines)}</pre>"  # a browser drops the newline after <pre>
+            more = "" if indices[0] == piece.first else ' class="more"'
+            return f"<pre{more}>{''.join(lines)}</pre>"  # a browser drops the newline after <pre>
         case "header":
             rows = "".join(_table_row(document, pieces[index]) for index in indices)
             return f'<div class="scroll"><table>{rows}</table></div>'
