@@ -155,7 +155,7 @@ class Checkpoints:
 
     def records(self) -> list[Record]:
         """The log as it was written."""
-        return list(_decode(self._lines()))
+        return list(decode_records(self._lines()))
 
     def content(self, version: str) -> bytes | None:
         """None for an absent file. Raises OSError if the version was not kept, or is no file."""
@@ -198,7 +198,7 @@ class Checkpoints:
 
     def _untold(self) -> list[Restored]:
         untold: list[Restored] = []
-        for record in _decode(reversed(self._lines())):
+        for record in decode_records(reversed(self._lines())):
             if isinstance(record, Prompted):
                 break
             if isinstance(record, Restored):
@@ -287,7 +287,7 @@ class Checkpoints:
         return self._joined
 
 
-def _decode(lines: Iterable[bytes]) -> Iterable[Record]:
+def decode_records(lines: Iterable[bytes]) -> Iterable[Record]:
     """With `json`, which unlike msgspec can hold a file name that is not valid UTF-8."""
     for line in lines:
         try:

@@ -21,6 +21,7 @@ from moqi.store.change_records import Changed, Head, HeadMoved, Uncovered
 from moqi.store.checkpoints import Checkpoints
 from moqi.store.head import read_head
 from moqi.store.manifest import Manifest, read_manifest
+from moqi.store.neighbours import Neighbours
 from moqi.store.recovery import RunningNote, Work, read_note
 from moqi.store.tree import Difference, TooBig, Tree, history_folder
 from moqi.store.versions import LARGEST
@@ -58,6 +59,7 @@ class Ledger:
         }
         self.tree = Tree(root, self._own, self._save)
         self._manifest: Manifest | None = None
+        self._neighbours = Neighbours(checkpoints.folder)
         self._heads: dict[str, Head | None] = {}
         self._saves: set[str] = set()  # by others, since the last mark
         self._checkout = repository(root) or root
@@ -226,6 +228,8 @@ class Ledger:
             if in_its_folder and (brief or history_folder(path, self._root)):
                 sure.add(path)
         named = [(each, NamedPaths(each.by, self._root)) for each in at_work]
+        if sure:
+            sure -= self._neighbours.may_have_made(found, since, [each for _, each in named]) - made
 
         def window_of(path: str) -> Window:
             return next((window for window, words in named if words.changes(path)), at_work[0])
