@@ -25,6 +25,7 @@ from moqi.protocol.ops import Prompt
 from moqi.protocol.scripts import JsonAnswer, PromptForJson
 from moqi.providers import http
 from moqi.store.timeline import title_of
+from moqi.text.redact import search_ahead
 
 if TYPE_CHECKING:
     from moqi.launch.merge_preview import MergePreview
@@ -68,6 +69,7 @@ class Session:
         message = UserMessage(prompt) if isinstance(prompt, str) else prompt
         wanted = self._schema if schema is None else await self._usable(schema)
         message = await self._inner.with_mcp(message, message.text)
+        await search_ahead(message)
         op = Prompt(message) if wanted is None else PromptForJson(message, schema=wanted)
         async with contextlib.aclosing(self._turns.run(op)) as turn:
             async for event in turn:

@@ -29,6 +29,7 @@ from moqi.store.paths import resolve
 from moqi.store.prompts import Draft
 from moqi.text.clean import one_line
 from moqi.text.language import t
+from moqi.text.redact import search_ahead
 from moqi.text.rows import Row, shorten
 
 _MOST_PICTURES = 10
@@ -206,6 +207,7 @@ class Actions:
 
     async def _say(self, tab: Tab, deed: Say) -> None:
         message, warnings = await _message(tab, deed)
+        await search_ahead(message)
         if tab not in self._tabs.slots:  # it was closed while the files were read
             raise MoqiError(t("web.gone"))
         if not message.is_empty:
