@@ -118,7 +118,8 @@ class TerminalText:
             self._erase(first, whole_screen=final == "J")
         elif final in "@PX":
             blanks = "" if final == "P" else " " * count
-            self._lines[row] = line[:column] + blanks + line[column + count * (final != "@") :]
+            rest = line[column:] if final == "@" else line[column + count :]
+            self._lines[row] = line[:column] + blanks + rest
         elif final == "s":
             self._saved = row, column
         elif final == "n" and first == 6:
