@@ -12,6 +12,21 @@ from moqi.api import MoqiError, open_session
 STEPS = {f"os.{name}" for name in "remove rmdir mkdir chmod link symlink rename".split()} | {"open"}
 
 
+class Countdown:
+    """Kills this process just before it takes the last of `left` steps in `folder`."""
+
+    def __init__(self, left=0, folder="", steps=STEPS):
+        self.left, self._folder, self._steps = left, folder, steps
+        sys.addaudithook(self._count)
+
+    def _count(self, event, arguments):
+        writes = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
+        if self.left and event in self._steps and writes and self._folder in str(arguments):
+            self.left -= 1
+            if not self.left:
+                os.kill(os.getpid(), 9)
+
+
 class Killed(Exception):
     pass
 
@@ -27,7 +42,9 @@ class RemoteSession:
         if not self._process:
             argv = [sys.executable, "-P", __file__, self._url, str(self._work), self.id]
             pipe = subprocess.PIPE
-            self._process = subprocess.Popen(argv, stdin=pipe, stdout=pipe, text=True)
+            self._process = subprocess.Popen(
+                argv, stdin=pipe, stdout=pipe, text=True, cwd=self._work
+            )
             self.id = json.loads(self._process.stdout.readline())
         request = json.dumps([method, arguments, keywords, kill_at])
         print(request, file=self._process.stdin, flush=True)
@@ -45,25 +62,17 @@ class RemoteSession:
 
 
 async def serve(url, work, resume):
-    left = 0
-
-    def count(event, arguments):
-        nonlocal left
-        writes = event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)
-        if left and event in STEPS and writes and not (left := left - 1):
-            os.kill(os.getpid(), 9)
-
-    sys.addaudithook(count)
+    countdown = Countdown()
     flags = {"base_url": url, "model": "test-model", "permissions": "full", "resume": resume}
     async with open_session(work, **flags) as session:
         print(json.dumps(session.id), flush=True)
         while line := await asyncio.to_thread(sys.stdin.readline):
-            method, arguments, keywords, left = json.loads(line)
+            method, arguments, keywords, countdown.left = json.loads(line)
             try:
                 answer = str(await getattr(session, method)(*arguments, **keywords))
             except MoqiError as error:
                 answer = f"refused: {error}"
-            left = 0
+            countdown.left = 0
             print(json.dumps(answer), flush=True)
 
 
