@@ -62,7 +62,7 @@ async def run_update(commands: Commands) -> None:
         with log.open("ab") as output:
             for argv in commands:
                 # Installers read settings from the current folder, which may be a stranger's.
-                child = await processes.start(argv, cwd="/", stdout=output)
+                child = await processes.start(argv, cwd="/", stdout=output, outlives=True)
                 if await child.wait():
                     raise OSError(installer_complaint(log.read_bytes()))
     except OSError as error:

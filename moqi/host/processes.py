@@ -15,6 +15,7 @@ from subprocess import DEVNULL, PIPE, STDOUT
 from typing import IO, Any, NamedTuple
 
 from moqi.host.environment import inherited
+from moqi.host.tether import tether
 
 __all__ = [
     "DEVNULL",
@@ -52,11 +53,14 @@ class _Protocol(SubprocessStreamProtocol):
 class Child(Process):
     """asyncio's `Process`, with `stop`. Leaving `async with child:` stops it."""
 
-    def __init__(self, transport: asyncio.SubprocessTransport, protocol: _Protocol) -> None:
+    def __init__(
+        self, transport: asyncio.SubprocessTransport, protocol: _Protocol, outlives: bool
+    ) -> None:
         super().__init__(transport, protocol, asyncio.get_running_loop())
         self._pipes = transport
         self._exited = protocol.exited
         self._gone = False
+        self._untether = None if outlives else tether(self, self.pid)
 
     async def wait(self) -> int:
         """The exit status (-N after signal N), even while a descendant holds a pipe open."""
@@ -79,6 +83,8 @@ class Child(Process):
                 await self._emptied(GRACE)
             finally:
                 self._pipes.close()
+                if self._untether:
+                    self._untether()
 
     async def _emptied(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
@@ -212,8 +218,10 @@ async def start(
     stdout: Stream = PIPE,
     stderr: Stream = STDOUT,
     limit: int = 2**16,
+    outlives: bool = False,
 ) -> Child:
-    """Start a program. `limit` is the longest line that `readline` takes. Raises OSError."""
+    """Start a program. `limit` is the longest line that `readline` takes. One that `outlives` is
+    left to finish if moqi is killed. Raises OSError."""
     transport, protocol = await asyncio.get_running_loop().subprocess_exec(
         lambda: _Protocol(limit),
         *argv,
@@ -224,7 +232,7 @@ async def start(
         stderr=stderr,
         start_new_session=True,
     )
-    return Child(transport, protocol)
+    return Child(transport, protocol, outlives)
 
 
 class Finished(NamedTuple):

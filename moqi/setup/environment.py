@@ -125,7 +125,7 @@ async def _run(argv: Command, log: Path, say: Callable[[str], None]) -> None:
     env = processes.environment() | _PLAIN_OUTPUT
     with log.open("ab") as output:
         # Installers read settings from the current folder, which may be a stranger's.
-        child = await processes.start(argv, cwd="/", env=env, stdout=output)
+        child = await processes.start(argv, cwd="/", env=env, stdout=output, outlives=True)
     try:
         while child.returncode is None:
             printed = log.read_text(errors="replace")

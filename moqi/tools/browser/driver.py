@@ -92,6 +92,7 @@ class Driver:
             env=processes.bare_environment() | kept | own,
             stdin=processes.PIPE,
             stderr=processes.DEVNULL,
+            outlives=True,  # when its input closes, it ends Chromium and removes the profile
         )
         pipe._proc, pipe._output = self._child, self._child.stdin
 
