@@ -34,7 +34,7 @@ def write_atomic(path: Path, data: bytes, mode: int = PRIVATE, *, sync: bool = F
     """
     target = Path(os.path.realpath(path))
     make_private_folder(target.parent)
-    scratch = target.with_name(f".moqi-{os.urandom(6).hex()}.tmp")
+    scratch = target.with_name(f"{_scratch_prefix(target)}{os.urandom(6).hex()}.tmp")
     try:
         with _new_file(scratch, mode) as file:
             with contextlib.suppress(FileNotFoundError):
@@ -48,6 +48,21 @@ def write_atomic(path: Path, data: bytes, mode: int = PRIVATE, *, sync: bool = F
         with contextlib.suppress(OSError):
             scratch.unlink()
         raise
+
+
+def _scratch_prefix(target: Path) -> str:
+    import zlib
+
+    return f".moqi-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
+def _remove_scratch_files(path: Path) -> None:
+    """A kill can leave a whole copy, which would keep a key after the user has removed it."""
+    prefix = _scratch_prefix(target := Path(os.path.realpath(path)))
+    with contextlib.suppress(OSError):
+        for name in os.listdir(target.parent):
+            if name.startswith(prefix):
+                os.unlink(target.with_name(name))
 
 
 @contextlib.contextmanager
@@ -85,6 +100,7 @@ def locked(path: Path) -> Iterator[None]:
     descriptor = os.open(path.with_name(f".{path.name}.lock"), os.O_CREAT | os.O_RDWR, PRIVATE)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX)
+        _remove_scratch_files(path)
         yield
     finally:
         os.close(descriptor)

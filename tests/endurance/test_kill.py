@@ -10,9 +10,10 @@ import time
 
 import pytest
 
-from moqi.store.checkpoints import Checkpoints, version_of
+from moqi.store.checkpoints import Checkpoints
 from moqi.store.listing import newest
 from moqi.store.undo import plan_undo, turns
+from moqi.store.versions import version_of
 from tests.endurance.sizes import SEED, patient, size
 from tests.support.asking import APIS
 from tests.support.driver import drivers, sent
