@@ -1,7 +1,6 @@
 """Turning the page on and off, with what the user is asked and told meanwhile."""
 
 import asyncio
-import importlib
 from contextlib import AsyncExitStack
 from typing import TYPE_CHECKING
 
@@ -15,6 +14,7 @@ from moqi.app.tasks import Tasks
 from moqi.app.terminal import Redraw
 from moqi.errors import MoqiError
 from moqi.features.extras import Installing
+from moqi.host.importing import import_alone
 from moqi.host.programs import find_outside
 from moqi.protocol.cards import CommandCard
 from moqi.render.painter import Painter
@@ -106,7 +106,7 @@ class PageSwitch:
             if self._site:
                 return None
             for module in ("server", "address"):
-                await asyncio.to_thread(importlib.import_module, f"{__package__}.{module}")
+                await asyncio.to_thread(import_alone, f"{__package__}.{module}")
             from moqi.features.web.server import serving
             from moqi.features.web.site import Site
 

@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from moqi.errors import MoqiError
+from moqi.host.importing import import_alone
 from moqi.host.tasks import spawn
 from moqi.protocol.asks import Asker
 from moqi.protocol.base import Emit
@@ -151,7 +152,7 @@ def _import_link() -> ModuleType:
         return importlib.import_module(_LINK)  # which waits, if another thread is at it
     gc.disable()
     try:
-        module = importlib.import_module(_LINK)
+        module = import_alone(_LINK)
         gc.freeze()
         return module
     finally:
