@@ -16,7 +16,7 @@ from anyio.abc import ObjectReceiveStream, ObjectSendStream
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from moqi.host import processes
+from moqi.host import clock, processes
 from moqi.host.decode import decode_output
 from moqi.text.clean import one_line
 from moqi.text.language import t
@@ -25,9 +25,25 @@ from moqi.tools.mcp.wire import LARGEST_MESSAGE, Exchange
 
 _TO_LEAVE = 0.3  # seconds that a server gets to exit when its input ends
 _TO_EXPLAIN = 1  # seconds for an exit, which says more, to follow the end of its output
+# Lines that it may send at once, and for good in each second. Of its errors, reads count.
+_BURST, _STEADY = 20_000, 500
 
 Streams = tuple[Any, Any]
 Lost = Callable[[str], None]  # takes why the server is gone
+
+
+class _Allowance:
+    def __init__(self, lost: Lost) -> None:
+        self._lost, self._left, self._time = lost, float(_BURST), clock.now()
+
+    async def spend(self, lines: int = 1) -> bool:
+        """False once the server has been given up for flooding."""
+        await asyncio.sleep(0)  # a reader does not pause while its buffer holds more
+        last, self._time = self._time, clock.now()
+        self._left = min(self._left + (self._time - last) * _STEADY, _BURST) - lines
+        if self._left < 0:
+            self._lost(t("mcp.flooded"))
+        return self._left >= 0
 
 
 @contextlib.asynccontextmanager
@@ -70,7 +86,7 @@ async def _receive(
 ) -> None:
     assert child.stdout
     try:
-        async for text in _texts(child.stdout):
+        async for text in _texts(child.stdout, _Allowance(lost)):
             for found in exchange.read(text):
                 with contextlib.suppress(ValueError):  # a malformed request or notification
                     message = jsonrpc_message_adapter.validate_python(found, by_name=False)
@@ -83,14 +99,17 @@ async def _receive(
         pass
 
 
-async def _texts(output: asyncio.StreamReader) -> AsyncIterator[bytes]:
+async def _texts(output: asyncio.StreamReader, allowance: _Allowance) -> AsyncIterator[bytes]:
     """Each line, but JSON that is indented over several lines comes whole."""
     indented = bytearray()
     while line := await output.readline():
-        if line.rstrip() == b"{":
-            indented[:] = line
-        elif indented and line.startswith((b" ", b"\t")) and len(indented) < LARGEST_MESSAGE:
+        goes_on = indented and line.startswith((b" ", b"\t")) and len(indented) < LARGEST_MESSAGE
+        if not await allowance.spend(0 if goes_on else 1):
+            return
+        if goes_on:
             indented += line
+        elif line.rstrip() == b"{":
+            indented[:] = line
         else:
             yield bytes(indented) + line if line.rstrip() == b"}" else line
             indented.clear()
@@ -112,11 +131,11 @@ async def _send(
 
 async def _watch(child: processes.Child, lost: Lost) -> None:
     """Report the server's exit, with the last thing that it complained of."""
-    tail = bytearray()
+    tail, allowance = bytearray(), _Allowance(lost)
 
     async def listen() -> None:
         assert child.stderr
-        while data := await child.stderr.read(2**16):
+        while (data := await child.stderr.read(2**16)) and await allowance.spend():
             tail[:] = (tail + data)[-2000:]
 
     listening = asyncio.create_task(listen())
