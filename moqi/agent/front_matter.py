@@ -7,6 +7,7 @@ So a header that YAML refuses is read key by key, and a value that YAML refuses 
 import re
 import textwrap
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 from moqi.errors import MoqiError
@@ -14,6 +15,7 @@ from moqi.host.regex import regex
 from moqi.text.language import t
 
 _MOST_MARKS = 200  # that may each open a list or a table
+_DEEPEST = 30  # brackets within each other, with whose square the parser's time grows
 _HEADER = regex(
     r"\s*-{3,}[^\S\n]*\n(.*?)^(?:[^\S\n]*-{3,}|\.\.\.)[^\S\n]*$", re.DOTALL | re.MULTILINE
 )
@@ -118,6 +120,9 @@ def _value(written: str) -> str:
 def _yaml(source: str) -> object:
     import yaml
 
+    steps = (1 if mark in "[{" else -1 for mark in re.findall(r"[][{}]", source))
+    if max(accumulate(steps, lambda depth, step: max(depth + step, 0)), default=0) > _DEEPEST:
+        return None
     # Both build only strings, lists and dicts. The one in C is ten times faster, but deep nesting
     # would overflow its stack.
     is_shallow = sum(map(source.count, "[{-?:")) < _MOST_MARKS

@@ -71,8 +71,9 @@ def translated(table: object, fields: Collection[str]) -> tuple[object, list[str
             known[name] = value
         elif value and not _is_remark(key):
             unknown.append(key)
-    if isinstance(command := known.get("command"), list) and command:
-        known["command"], known["args"] = command[0], [*command[1:], *known.get("args", [])]
+    command, args = known.get("command"), known.get("args", [])
+    if isinstance(command, list) and command and isinstance(args, list):
+        known["command"], known["args"] = command[0], [*command[1:], *args]
     if isinstance(args := known.get("args"), list):
         known["args"] = [_as_text(each) for each in args]
     for name in ("env", "headers"):

@@ -31,7 +31,8 @@ class Find(NamedTuple):
 
     def picked(self, cwd: str) -> list[str]:
         """Every path that it may print or act on, as it would spell them. Raises `Unclear`."""
-        depths = {n: int(v) for n, v in self.terms if n.endswith("depth") and v.isdecimal()}
+        numbers = ((n, v) for n, v in self.terms if v.isdecimal() and len(v) < 10)
+        depths = {n: int(v) for n, v in numbers if n.endswith("depth")}
         waiting = deque((root, 0) for root in self.roots or ["."])
         paths: list[str] = []
         for _ in range(MOST_WALKED):

@@ -18,6 +18,7 @@ _TINTS = {  # on light, on dark
 # Of a terminal's usual 16 colours, only black, red, blue and magenta can be read on white.
 _ON_LIGHT = {"yellow": "red", "green": "blue", "cyan": "blue", "white": "black"}
 _STYLES_KEPT = 4096  # each link is a style of its own
+_DARK_COLOURS = frozenset("01234568")  # of the sixteen
 
 
 def colour_depth() -> int:
@@ -37,7 +38,7 @@ def stated_darkness(chosen: object = None) -> bool | None:
         if word in ("dark", "light"):
             return word == "dark"
     background = os.environ.get("COLORFGBG", "").rpartition(";")[2]
-    return int(background) in (0, 1, 2, 3, 4, 5, 6, 8) if background.isdecimal() else None
+    return background in _DARK_COLOURS if background.isdecimal() else None
 
 
 def terminal_name() -> str:

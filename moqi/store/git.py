@@ -68,7 +68,7 @@ def git_bytes(
             env=usual | dict(variables or {}),
             start_new_session=True,
         )
-    except OSError as error:
+    except (OSError, ValueError) as error:  # the second is a NUL in an argument
         raise GitFailed(error) from error
     if done.returncode not in (0, allowed):
         raise GitFailed(one_line(os.fsdecode(done.stderr)))

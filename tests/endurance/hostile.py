@@ -2,7 +2,10 @@
 
 import re
 
+from moqi.app.viewport import Viewport
+from moqi.render.layouts import LayoutOptions
 from moqi.text.rows import plain, row_width
+from moqi.transcript.fold import Transcript
 from tests.support.markdown import MARKS
 from tests.support.model_server import Reply
 
@@ -42,6 +45,12 @@ def row_fault(row, cells):
     if _UNSAFE.search(plain(row)):
         return f"unsafe {row!a}"
     return f"wide {row!a}" if row_width(row) > cells else ""
+
+
+def assert_drawable(events):
+    transcript = Transcript(events)
+    for row in Viewport(transcript.entries).rows(LayoutOptions(60).opened(), 500):
+        assert not row_fault(row, 60)
 
 
 def text(chance, most=10):

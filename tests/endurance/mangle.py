@@ -1,6 +1,7 @@
-"""Seeded damage to records that hold JSON: the lines of a log, or the events of a stream."""
+"""Seeded damage to records that hold JSON, such as the lines of a log, and to any text."""
 
 import json
+import re
 
 from tests.endurance import hostile
 
@@ -67,3 +68,39 @@ def mangle(chance, records):
             rest = record[cut + chance.choice([0, 1, 1000]) :]
             records[at] = record[:cut] + chance.randbytes(chance.randrange(3)) + rest
     return b"".join(records)
+
+
+_SIGNS = b"\\ \" ' ` $ { } [ ] ( ) < > : , - # * & ! | = / % ^ _ ~ ? @ . 0 9".split()
+_SIGNS += [b" ", b"\n", b"\r\n", b"\t", b"\0", b"\xff", b"\xef\xbb\xbf", b"\\ud83d", b"\\u0000"]
+_SIGNS += [each.encode() for each in ("²", "٣", "\xa0", "\u2028", "1e999", "NaN")]
+
+
+def garble(chance, data, longest=20_000):
+    """Words cut, moved, replaced and repeated. A long run shows a parser that is not linear, or
+    that calls itself without a limit."""
+    words = re.findall(rb"\w+|.", data, re.DOTALL)
+    for _ in range(chance.randint(1, 4)):
+        at, kind = chance.randrange(len(words) + 1), chance.random()
+        end = at + chance.choice([0, 1, 1, 2, 3, 8])
+        if kind < 0.15:
+            new = []
+        elif kind < 0.45:
+            new = [chance.choice(_SIGNS)]
+        elif kind < 0.55:
+            new = [hostile.text(chance, 3).encode()]
+        elif kind < 0.75:
+            new = words[(start := chance.randrange(len(words) + 1)) : start + chance.randint(1, 12)]
+        elif kind < 0.95:
+            unit = b"".join(words[at:end]) or chance.choice(_SIGNS)
+            new = [unit * (chance.choice([10, longest // 10, longest]) // len(unit) + 1)]
+        else:
+            new, end = [], len(words)
+        words[at:end] = new
+    return b"".join(words)
+
+
+def damage(chance, data):
+    """One way or the other, if it is JSON."""
+    if data.startswith(b"{") and chance.random() < 0.7:
+        return mangle(chance, data.splitlines(keepends=True))
+    return garble(chance, data)

@@ -6,14 +6,11 @@ import random
 
 import pytest
 
-from moqi.app.viewport import Viewport
 from moqi.cli import sessions
 from moqi.errors import MoqiError
 from moqi.providers import model
-from moqi.render.layouts import LayoutOptions
 from moqi.store.paths import log_path
 from moqi.store.reading import read_log
-from moqi.transcript.fold import Transcript
 from moqi.ui.keys import PASTE_END, PASTE_START, PasteCutter
 from tests.endurance import hostile
 from tests.endurance.mangle import mangle
@@ -25,12 +22,6 @@ from tests.support.model_server import Reply
 
 pytestmark = patient
 CALLS = [("read", {"path": "a.txt"}), ("glob", {"pattern": "*"})]
-
-
-def assert_drawable(events):
-    transcript = Transcript(events)
-    for row in Viewport(transcript.entries).rows(LayoutOptions(60).opened(), 500):
-        assert not hostile.row_fault(row, 60)
 
 
 @pytest.mark.parametrize("api", APIS)
@@ -49,7 +40,7 @@ def test_a_damaged_stream_never_spoils_the_session(server, work, api, monkeypatc
                 assert agent.ask("and again").outcome == "done", raw
                 assert not read_log(agent.id).damaged, raw
             server.rejections.clear()  # of damaged items, which are then left out
-            assert_drawable(agent.events)
+            hostile.assert_drawable(agent.events)
 
 
 def a_stored_session(server, work, api):
@@ -81,7 +72,7 @@ def test_a_damaged_log_is_listed_shown_and_continued(server, work, api, capfdbin
     for _ in range(rounds):
         log_path(id).write_bytes(mangle(chance, lines))
         try:
-            assert_drawable(read_log(id).events)
+            hostile.assert_drawable(read_log(id).events)
             for words in (["list"], ["show", id], ["search", "done"], ["export", id]):
                 run_sessions(*words)
             with drivers(server, work) as drive:
