@@ -12,17 +12,22 @@ import time
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import moqi.features  # noqa: F401
 from moqi.app.registry import ACTIONS, COMMANDS
-from tests.endurance import hostile
+from tests.endurance import hostile, samples
 from tests.endurance.disks import with_disk
 from tests.endurance.fenced import CLEAR, PING, PONG
+from tests.endurance.mangle import garble
 from tests.endurance.sizes import SEED, patient, size
 from tests.endurance.unread import Unread
+from tests.support.files import put
 from tests.support.model_server import Reply
 from tests.support.programs import need
+from tests.support.repositories import shell
 from tests.support.terminal import PATIENCE, assert_restored, encode_key
+from tests.support.trees import tree
 
 ROOT = Path(__file__).parents[2]
 FLAGS = (
@@ -53,6 +58,19 @@ ARGUMENTS = (
     "99",
 )
 NUMBERS = ("", "0", "1", "2", "5", "13", "27", "97", "155", "8238", "55296", "1114112", "9" * 30)
+REVIEW_KEYS = [
+    *"jjjjkkJJKGbnNwvVyfFsrcCdxXueSq/?+-0139",
+    *"enter enter enter esc esc tab shift+tab space pgdn pgup left right home end".split(),
+    *("ctrl+d", "backspace", "g g", "] c", "] c", "[ c", "] f", "[ f", "z a", "z z", "z b"),
+    *("x y", "X y", "x enter", "c a enter", "v j j c b enter", "/ w enter"),
+]
+PICTURE_MARKS = {
+    "kitty": b"\x1b_Ga=T",
+    "iterm2": b"\x1b]1337;File=",
+    "sixel": b'q"1;1;',
+    "blocks": "▀".encode(),
+}
+KITTY_IMAGES = rb"\x1b_Ga=T,U=1,f=100,i=(\d+)", rb"\x1b_Ga=d,d=I,i=(\d+)"
 _PONG = re.compile(re.escape(PONG) + rb"(\d)(\d)")
 
 
@@ -107,10 +125,14 @@ class Hands:
         if kind < 0.89:
             return f"\x1b[200~{hostile.markdown(chance, chance.choice([2, 10, 500]))}\x1b[201~"
         if kind < 0.96:
-            button, end = chance.choice([0, 0, 0, 1, 2, 32, 32, 64, 65, 66]), chance.choice("MMm")
-            x, y = chance.randint(0, columns + 2), chance.randint(0, rows + 2)
-            return f"\x1b[<{button};{x};{y}{end}"
+            return self.mouse(columns, rows)
         return self.garbage()
+
+    def mouse(self, columns, rows):
+        chance = self.chance
+        button, end = chance.choice([0, 0, 0, 1, 2, 32, 32, 64, 65, 66]), chance.choice("MMm")
+        x, y = chance.randint(0, columns + 2), chance.randint(0, rows + 2)
+        return f"\x1b[<{button};{x};{y}{end}"
 
     def garbage(self):
         """What a broken terminal or line might send: odd sequences, and any bytes at all."""
@@ -122,14 +144,32 @@ class Hands:
                 f"\x1b[{start}{numbers}{end}",
                 f"\x1b]{chance.choice(['10', '11', '4;1'])};rgb:{numbers}/0/{numbers}\x07",
                 chance.choice([b"", b"\x1b", b"\x1b[", b"\x1b[M"]) + chance.randbytes(3),
+                self.reply(),
             ]
         )
+
+    def reply(self):
+        """An answer to one of the app's queries, with other numbers or damaged."""
+        chance = self.chance
+        sound = chance.choice(samples.TERMINAL_REPLIES)
+        if chance.random() < 0.2:
+            return garble(chance, sound, longest=300)
+
+        def number(found):
+            return chance.choice([found[0], found[0], chance.choice(NUMBERS).encode()])
+
+        return re.sub(rb"\d+", number, sound)
 
     def window(self):
         chance = self.chance
         if chance.random() < 0.4:
             return chance.randint(1, 30), chance.randint(1, 16)
         return chance.randint(30, 160), chance.randint(12, 50)
+
+
+def let_run(scratch, program):
+    (scratch / "bin" / program).write_text(f'#!/bin/sh\nexec {shlex.quote(need(program))} "$@"\n')
+    (scratch / "bin" / program).chmod(0o755)
 
 
 def furnish(scratch, chance):
@@ -140,8 +180,7 @@ def furnish(scratch, chance):
     for name in ("bash", "sh", "git", "xclip"):
         (scratch / "bin" / name).write_text(f"#!/bin/sh\n/bin/cat '{noise}'; exit $(($$ % 2))\n")
         (scratch / "bin" / name).chmod(0o755)
-    (scratch / "bin/rg").write_text(f'#!/bin/sh\nexec {shlex.quote(need("rg"))} "$@"\n')
-    (scratch / "bin/rg").chmod(0o755)
+    let_run(scratch, "rg")
     (scratch / "home").mkdir()
     (scratch / "home/config.toml").write_text('[mcp.noisy]\ncommand = "sh"\n')
     work = scratch / hostile.file_name(chance)
@@ -184,6 +223,35 @@ def batter(screen, hands, count, tally):
             tally.update(inputs=burst, during_a_turn=burst * running, in_a_modal=burst * modal)
 
 
+@contextlib.contextmanager
+def fenced_app(server, scratch, work, flags, disk=""):
+    """Checks at the end that nothing went wrong, and that it leaves in good order."""
+    argv = [sys.executable, "-m", "tests.endurance.fenced", scratch, str(server.server_port)]
+    argv += ["--base-url", server.url, "--model", "test-model", *flags]
+    if disk:
+        argv = with_disk(disk, scratch / "home", argv)
+    env = {"HOME": scratch, "MOQI_HOME": scratch / "home", "TMPDIR": scratch, "PYTHONPATH": ROOT}
+    env |= {"PATH": scratch / "bin", "SHELL": scratch / "bin/sh"}
+    screen = Pinged(argv, work, env=env, echo=False)
+    try:
+        screen.wait_to_write(b"\x1b[?1004h")
+        yield screen
+        status = screen.quit()
+        assert read(scratch / "home/crash.log") == ""
+        assert status == 0, screen.output[-2000:]
+        assert_restored(screen)
+        leak = hostile.LEAK.search(screen.output)
+        assert not leak, screen.output[max(leak.start() - 200, 0) : leak.end() + 50]
+    except TimeoutError:
+        screen.process.send_signal(signal.SIGUSR1)
+        screen.pause(1)
+        pytest.fail(f"the app hangs:\n{read(scratch / 'stack')}")
+    finally:
+        screen.close()
+    assert not read(scratch / "faults").splitlines()[:5]
+    assert not server.rejections
+
+
 @patient
 @pytest.mark.parametrize("round", range(size(4, 40)))
 def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
@@ -194,13 +262,7 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
     job = ("bash", {"command": hostile.text(chance), "background": True})
     edit = ("write", {"path": "new.md", "content": hostile.markdown(chance, 100)})
     server.script(Reply(calls=[job, edit]), "Edited.")
-    flags = FLAGS[round % len(FLAGS)]
-    argv = [sys.executable, "-m", "tests.endurance.fenced", scratch, str(server.server_port)]
-    argv += ["--base-url", server.url, "--model", "test-model", *flags]
-    if disk := DISKS[round % len(DISKS)]:
-        argv = with_disk(disk, scratch / "home", argv)
-    env = {"HOME": scratch, "MOQI_HOME": scratch / "home", "TMPDIR": scratch, "PYTHONPATH": ROOT}
-    env |= {"PATH": scratch / "bin", "SHELL": scratch / "bin/sh"}
+    flags, disk = FLAGS[round % len(FLAGS)], DISKS[round % len(DISKS)]
     hands, tally, total = Hands(chance), collections.Counter(), size(400, 2500)
 
     while tally["inputs"] < total:
@@ -209,35 +271,125 @@ def test_no_input_breaks_the_app_or_the_terminal(server, tmp_path, round):
             servers = {"mcpServers": {hostile.text(chance): server_table}}
             text = json.dumps(servers, ensure_ascii=False, indent=1)
             (work / ".mcp.json").write_text(text, errors="replace")
-        screen = Pinged(argv, work, env=env, echo=False)
         tally["starts"] += 1
-        try:
-            screen.wait_to_write(b"\x1b[?1004h")
+        with fenced_app(server, scratch, work, flags, disk) as screen:
             if tally["starts"] == 1:
                 screen.say("Leave a job to list and an edit to undo.")
                 screen.until(lambda: len(server.requests) > ("full" in flags), "the first step")
                 if "full" in flags and not disk:
                     open_undo(screen, hands)
             batter(screen, hands, min(total - tally["inputs"], total // 2), tally)
-            status = screen.quit()
-            assert read(scratch / "home/crash.log") == ""
-            assert status == 0, screen.output[-2000:]
-            assert_restored(screen)
-            leak = hostile.LEAK.search(screen.output)
-            assert not leak, screen.output[max(leak.start() - 200, 0) : leak.end() + 50]
-        except TimeoutError:
-            screen.process.send_signal(signal.SIGUSR1)
-            screen.pause(1)
-            pytest.fail(f"the app hangs:\n{read(scratch / 'stack')}")
-        finally:
-            screen.close()
 
-    assert not read(scratch / "faults").splitlines()[:5]
-    assert not server.rejections
     assert tally["during_a_turn"] and tally["in_a_modal"]
     seen = set(read(scratch / "seen").split())
     assert "Decision" in seen
     print("storm", dict(tally), *sorted(seen))
+
+
+def commit_and_change(work, chance):
+    """Every kind of change that git lists."""
+
+    def text():
+        return "".join(
+            f"{hostile.markdown(chance, 4)}\n" for _ in range(chance.choice([1, 9, 200]))
+        )
+
+    paths = [work / chance.choice(["", "sub"]) / hostile.file_name(chance) for _ in range(14)]
+    for path in paths:
+        put(path, text().replace("\0", ""))
+    shell(work, "git init -b main; git add .; git -c user.name=a -c user.email=a@b commit -m first")
+    for path in dict.fromkeys(paths):
+        old, other = path.read_bytes(), path.with_name(hostile.file_name(chance) + "~")
+        match chance.randrange(9):
+            case 0:
+                path.unlink()
+            case 1:
+                path.rename(other)
+            case 2:
+                path.chmod(0o755)
+            case 3:
+                path.unlink()
+                path.symlink_to(other.name)
+            case 4:
+                other.write_text(text())
+            case _:
+                path.write_bytes(garble(chance, garble(chance, old), longest=3000))
+
+
+@patient
+@pytest.mark.parametrize("round", range(size(1, 16)))
+def test_no_input_breaks_the_review_screen(server, tmp_path, round):
+    chance, scratch = random.Random(f"{SEED} review {round}"), tmp_path.resolve()
+    work, _ = furnish(scratch, chance)
+    let_run(scratch, "git")
+    commit_and_change(work, chance)
+    repository, model = tree(work / ".git"), random.Random(chance.random())
+
+    def edit(request):
+        path, text = f"{model.randrange(3)}.md", hostile.markdown(model, 100)
+        calls = [("read", {"path": path}), ("write", {"path": path, "content": text})]
+        return "Done." if request["messages"][-1]["role"] == "tool" else Reply(calls=calls)
+
+    server.otherwise = edit
+    hands, window, tally = Hands(chance), (100, 30), collections.Counter()
+    flags = ["--permissions", "full", "--mouse", "--lang", ("en", "zh")[round % 2]]
+    with fenced_app(server, scratch, work, flags) as screen:
+        screen.say("Edit.")
+        while tally["inputs"] < size(100, 2500):
+            if not screen.ping()[1]:
+                screen.send(hands.line(f"/diff {chance.choice(['git', 'git', 'session', ''])}"))
+                screen.until(lambda: screen.ping()[1], "the review")
+                tally["opened"] += 1
+            if chance.random() < 0.04:
+                screen.resize(*(window := chance.choice([hands.window(), (200, 50)])))
+            if (kind := chance.random()) < 0.1:
+                screen.send(hands.mouse(*window))
+            elif kind < 0.13:
+                screen.paste(hostile.markdown(chance, 10))
+            else:
+                keys = chance.choice(REVIEW_KEYS).split()
+                screen.send("".join(encode_key(key, kitty=True) for key in keys))
+            tally["inputs"] += 1
+    assert tree(work / ".git") == repository
+    assert "ReviewScreen" in read(scratch / "seen")
+    print("review", dict(tally))
+
+
+@patient
+@pytest.mark.parametrize("round", range(size(1, 5)))
+@pytest.mark.parametrize("form", size(["kitty"], PICTURE_MARKS))
+def test_no_input_breaks_it_among_pictures(server, tmp_path, form, round):
+    chance, scratch = random.Random(f"{SEED} {form} {round}"), tmp_path.resolve()
+    work, _ = furnish(scratch, chance)
+    (scratch / "home/config.toml").write_text(f'images = "{form}"\n')
+    names = ["0.png", "1.jpg", "2.gif", "3.png", "4.webp"]
+    for name, shape in zip(
+        names, [(160, 64), (1, 1), (3000, 2), (2, 900), (500, 400)], strict=True
+    ):
+        Image.linear_gradient("L").resize(shape).convert("RGB").save(work / name)
+    (work / "cut.png").write_bytes((work / "0.png").read_bytes()[:-40])
+    model, names = random.Random(chance.random()), [*names, "cut.png"]
+
+    def show(_):
+        shown = (
+            f"\n\n{model.choice(['', '> ', '- '])}![a]({n})\n\n" for n in model.sample(names, 2)
+        )
+        calls = [("read", {"path": model.choice(names)})] * (model.random() < 0.5)
+        return Reply(hostile.markdown(model, 9).join(shown), calls=calls, rate=1000)
+
+    server.script("![a](0.png)")
+    server.otherwise = show
+    hands, tally = Hands(chance), collections.Counter()
+    hands.commands = ["fork", "find", "tools", "theme", "output", "rewind"] * 999
+    with fenced_app(server, scratch, work, FLAGS[round % len(FLAGS)]) as screen:
+        screen.say("Look at @0.png please")
+        screen.wait_to_write(PICTURE_MARKS[form])
+        for _ in range(size(3, 40)):
+            screen.send(hands.reply())
+        batter(screen, hands, size(30, 1500), tally)
+    uploaded, freed = (set(re.findall(each, screen.output)) for each in KITTY_IMAGES)
+    assert uploaded == freed or "--inline" in FLAGS[round % len(FLAGS)]
+    print(form, dict(tally), screen.output.count(PICTURE_MARKS[form]), "pictures")
 
 
 def read(path):

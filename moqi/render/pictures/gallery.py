@@ -31,7 +31,8 @@ class Gallery:
         self._wall = wall
         self._inline = inline  # then the scrollback needs what the terminal was sent
         self._encoded: dict[str, Encoded] = {}  # the last to be on screen comes last
-        self._uploaded: set[str] = set()
+        self._uploaded: set[str] = set()  # those that need not be sent again
+        self._frees: dict[str, str] = {}  # for each that the terminal may still hold
         self._blank: set[str] = set()  # the styles of rows that must be painted again
         self._wanted: list[Picture] = []
         self._worker: asyncio.Task[None] | None = None
@@ -53,6 +54,8 @@ class Gallery:
         encoded = self._encoded[picture.key]
         upload = "" if picture.key in self._uploaded else encoded.upload
         self._uploaded.add(picture.key)
+        if upload and not self._inline:
+            self._frees[picture.key] = encoded.free
         if len(spaces) != picture.columns:  # something has cut the row short
             return upload + spaces
         return upload + encoded.rows[row]
@@ -98,7 +101,7 @@ class Gallery:
         self._parting = True
         if self._inline:
             return ""
-        frees = [each.free for key, each in self._encoded.items() if key in self._uploaded]
+        frees, self._frees = self._frees.values(), {}
         self.resend()
         return "".join(frees)
 
@@ -107,9 +110,9 @@ class Gallery:
         return encoded is not None and encoded.look == self._wall.look()
 
     def _drop(self, key: str) -> str:
-        encoded, uploaded = self._encoded.pop(key), key in self._uploaded
+        del self._encoded[key]
         self._uploaded.discard(key)
-        return encoded.free if uploaded and not self._inline else ""
+        return self._frees.pop(key, "")
 
     def _encode(self, picture: Picture, look: Look) -> Encoded:
         if known := self._encoded.get(picture.key):  # so its upload replaces the last one
