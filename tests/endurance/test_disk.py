@@ -1,13 +1,19 @@
 """With a full or read-only home the chat goes on, and the user hears what is not being saved."""
 
+import random
 import subprocess
+import sys
 
 import pytest
 
+from tests.endurance import filling
 from tests.endurance.disks import with_disk
+from tests.endurance.sizes import SEED, patient, size
 from tests.support.driver import sent
+from tests.support.headless import ROOT, bash
 from tests.support.logs import stored
 from tests.support.model_server import Reply
+from tests.support.repositories import make_project
 from tests.support.terminal import MOQI, Terminal, assert_restored
 
 CAUSES = {"full": "No space left on device", "read-only": "Read-only file system"}
@@ -91,3 +97,38 @@ def test_an_edit_on_a_full_disk_leaves_the_file_as_it_was(start, server, home):
     refusal, seen = (message["content"] for message in server.requests[1]["messages"][-2:])
     assert "Nothing was changed" in refusal and CAUSES["full"] in refusal
     assert seen.startswith("old text\n") and ".tmp" not in seen
+
+
+def run_on(disk, home, *arguments):
+    argv = with_disk(disk, home, [sys.executable, "-m", filling.__name__, *arguments])
+    assert subprocess.run(argv, cwd=ROOT).returncode == 0
+
+
+@every_disk
+def test_each_writer_names_the_cause_and_spoils_nothing(work, home, disk):
+    filling.write_each(work, "old")
+    run_on(disk, home, "writers", work, CAUSES[disk])
+
+
+def test_a_review_comment_that_cannot_be_saved_is_still_sent(start, server, work):
+    make_project(work)
+    (work / "a.txt").write_text("changed\n")
+    server.script("Will do.")
+    screen = start("full")
+    screen.say("/diff git")
+    screen.wait_for("Uncommitted", "changed")
+    screen.send("cnot like this\r")
+    screen.wait_for(CAUSES["full"])
+    screen.send("S")
+    screen.until(lambda: server.requests)
+    assert "not like this" in sent(server.requests[0])
+
+
+@patient
+@pytest.mark.parametrize("round", range(size(1, 30)))
+def test_with_little_room_undo_and_redo_lose_no_content(server, work, home, round):
+    chance = random.Random(f"{SEED} {round}")
+    for name in "abc":
+        (work / name).write_bytes(chance.randbytes(20_000))
+    server.script(bash("cat a >> b; mv c d; rm a; echo new > e"), "Done.")
+    run_on("full", home, "undo", work, server.url, f"{SEED} {round}")

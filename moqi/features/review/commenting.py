@@ -20,6 +20,7 @@ class Comments:
     def __init__(self, session: Session, flash: Flash) -> None:
         self._file, self._flash = CommentFile(session.journal.id, session.cwd), flash
         self.all = self._file.load(not session.journal.saved, session.journal.header.lineage)
+        self._is_saved = True
         self._placed: dict[ReviewFile, dict[_Line, list[Comment]]] = {}
 
     def add(self, comment: Comment) -> None:
@@ -36,12 +37,16 @@ class Comments:
     def save(self) -> None:
         try:
             self._file.save(self.all)
+            self._is_saved = True
         except OSError as error:
+            self._is_saved = False
             self._flash(t("review.not_saved", cause=error.strerror), "warning")
 
     def settle(self) -> None:
         """Drop those that have no text."""
         self.remove(*(each for each in self.all if not each.text.strip()))
+        if not self._is_saved:  # the key that ended the comment has cleared the warning
+            self.save()
 
     def close(self) -> None:
         self._file.close()
