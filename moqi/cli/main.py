@@ -4,12 +4,12 @@ else is imported, even the argument parser.
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
 from moqi.cli.words import flag_value, subcommand
 from moqi.errors import MissingExtra, MoqiError, UsageError
+from moqi.host import collector
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def _open_early(argv: list[str]) -> Opening | None:
         return None
     if not _FORK_IS_SAFE:
         _start_stand_in(afresh=True)  # while the terminal is as the shell left it
-    gc.disable()  # until the app has loaded: imports make many objects and no garbage
+    collector.hold("app")  # until its first reply can be asked for
     from moqi.ui.opening import Opening
 
     opening = Opening(flag_value(argv, "--lang"), flag_value(argv, "--theme"), "--inline" in argv)

@@ -1,6 +1,5 @@
 """The first prompt and those after it: sending, a new line, and what the first reply needs."""
 
-import gc
 import threading
 import time
 
@@ -11,6 +10,7 @@ from moqi.app.services import shared
 from moqi.app.tabs import Tab
 from moqi.config.options import Options
 from moqi.config.settings import Settings
+from moqi.host import collector
 from moqi.launch.session import Session
 from moqi.protocol.events import ModelChanged, TurnStarted
 from moqi.protocol.ops import SetModel
@@ -66,8 +66,7 @@ def warm_up() -> None:
         try:
             http.warm()
         finally:
-            gc.freeze()  # what the imports made is never garbage, so no collection need look at it
-            gc.enable()
+            collector.release("app")
         time.sleep(0.05)  # a prompt that was typed ahead goes out first
         from moqi.render.markdown import document
 
