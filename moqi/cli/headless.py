@@ -14,7 +14,7 @@ from moqi.cli.reports import JsonReport, Report, TextReport, say
 from moqi.config.options import Options
 from moqi.config.settings import Settings
 from moqi.errors import MoqiError, UsageError
-from moqi.host import clock
+from moqi.host import clock, collector
 from moqi.host.captured_output import claim_stdout
 from moqi.host.decode import Decoded, decode
 from moqi.launch.screenless import open_screenless
@@ -33,6 +33,7 @@ from moqi.text.language import t
 
 LARGEST_INPUT = 10 * 1024 * 1024
 PATIENCE = 3  # seconds of a silent pipe before saying what moqi waits for
+LOADING = 0.5  # seconds, by which the first request has imported what it needs
 
 FAILED, USAGE, SIGNALLED = 1, 2, 128
 STATUS = {"done": 0, "failed": FAILED, "interrupted": SIGNALLED + signal.SIGINT}
@@ -114,6 +115,7 @@ def _with_mentions(message: UserMessage, session: Session, anywhere: bool) -> Us
 async def _run(
     options: Options, message: UserMessage, schema: dict[str, Any] | None, out: BinaryIO, json: bool
 ) -> int:
+    asyncio.get_running_loop().call_later(LOADING, collector.release, "start")
     settings = Settings(options.cwd)
     session_id = requested_session(options)
     if options.continue_last and not session_id:

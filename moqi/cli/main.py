@@ -23,6 +23,7 @@ _FORK_IS_SAFE = sys.platform != "darwin"
 def main() -> None:
     argv = sys.argv[1:]
     opening = None
+    collector.hold("start")  # whichever way in it is releases this, once it has loaded
     try:
         try:
             if opening := _open_early(argv):
@@ -63,7 +64,6 @@ def _open_early(argv: list[str]) -> Opening | None:
         return None
     if not _FORK_IS_SAFE:
         _start_stand_in(afresh=True)  # while the terminal is as the shell left it
-    collector.hold("app")  # until its first reply can be asked for
     from moqi.ui.opening import Opening
 
     opening = Opening(flag_value(argv, "--lang"), flag_value(argv, "--theme"), "--inline" in argv)

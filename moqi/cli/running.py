@@ -8,6 +8,7 @@ from moqi.cli.arguments import Parser, parse_options
 from moqi.cli.words import flag_value, subcommand
 from moqi.config.peek import peek
 from moqi.errors import UsageError
+from moqi.host import collector
 from moqi.text.language import choose_language, t
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def run(argv: list[str], opening: "Opening | None") -> int:
     choose_language(flag_value(argv, "--lang"), *peek("language"))
     if subcommand(argv):
         module = importlib.import_module(f"moqi.cli.{argv[0]}")
+        collector.release("start")
         parser = Parser(prog=f"moqi {argv[0]}", description=t(f"cli.{argv[0]}"))
         module.add_arguments(parser)
         return int(module.run(parser.parse_args(argv[1:])))

@@ -66,7 +66,7 @@ def warm_up() -> None:
         try:
             http.warm()
         finally:
-            collector.release("app")
+            collector.release("start")
         time.sleep(0.05)  # a prompt that was typed ahead goes out first
         from moqi.render.markdown import document
 
