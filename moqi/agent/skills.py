@@ -14,6 +14,7 @@ from moqi.agent.documents import (
     find_sources,
     first_line,
     read_document,
+    until_changed,
     variant_sources,
     walk,
 )
@@ -73,7 +74,8 @@ def find_skills(cwd: str, report: Report, variant: "Version | None" = None) -> d
     for source in (*variant_sources(variant, "skills"), *usual):
         for path in filter(None, map(_skill_file, walk(source, report, _skill_file, done))):
             try:
-                skill = _read(path, source, report)
+                if not (skill := _remembered(path, source, report)).path.exists():
+                    skill = _read(path, source, report)  # what a link leads to has been moved
             except MoqiError as error:
                 report(str(error))
                 continue
@@ -128,3 +130,6 @@ def _read(path: Path, source: Source, report: Report) -> Skill:
         claude=claude if source.is_claudes or uses_claude else None,
         file=CommandFile(path, text, {}, source.bound is None, source.is_claudes),
     )
+
+
+_remembered = until_changed(_read)

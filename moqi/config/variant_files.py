@@ -54,19 +54,17 @@ def read_folder(folder: Path) -> dict[str, bytes]:
 
 def paths_in(folder: Path) -> Iterator[tuple[str, str]]:
     """Each file that counts, with its name in a version. Raises OSError and `MoqiError`."""
-    tops = ((_PARTS.get(name.lower()), f"{folder}/{name}") for name in sorted(os.listdir(folder)))
-    waiting, files, folders = [(part, path) for part, path in tops if part], 0, 0
+    tops = ((_PARTS.get(each.name.lower()), each) for each in _listing(folder))
+    waiting, files, folders = [(part, each) for part, each in tops if part], 0, 0
     while waiting:
-        name, path = waiting.pop()
-        if os.path.isdir(path):
-            inside = (each for each in os.listdir(path) if not _is_litter(each))
-            waiting += [
-                (f"{name}/{unicodedata.normalize('NFC', n)}", f"{path}/{n}") for n in inside
-            ]
+        name, entry = waiting.pop()
+        if entry.is_dir():
+            inside = (each for each in _listing(entry.path) if not _is_litter(each.name))
+            waiting += [(f"{name}/{unicodedata.normalize('NFC', e.name)}", e) for e in inside]
             folders += 1
         else:
             files += 1
-            yield name, path
+            yield name, entry.path
         if max(files, folders) > MOST_FILES or name.count("/") >= DEEPEST:
             raise _too_large(folder)
 
@@ -100,6 +98,11 @@ def parts_named() -> str:
 def is_program(content: bytes) -> bool:
     """Modes are no part of a version, since archives and other systems lose them."""
     return content.startswith((b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe"))
+
+
+def _listing(folder: Path | str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        return sorted(entries, key=lambda each: each.name)
 
 
 def _is_litter(name: str) -> bool:

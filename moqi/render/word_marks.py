@@ -3,6 +3,7 @@
 A pair that shares little is a rewritten line and gets no marks, since they would only be noise.
 """
 
+from collections.abc import Sequence
 from math import ceil, sqrt
 
 from moqi.host.regex import regex
@@ -34,7 +35,7 @@ def portions(removed: int, added: int) -> list[tuple[range, range]]:
     ]
 
 
-def pair_lines(removed: list[str], added: list[str]) -> list[tuple[int, int]]:
+def pair_lines(removed: Sequence[str], added: Sequence[str]) -> list[tuple[int, int]]:
     """The pairs, in order on both sides, that are most alike in all. Give it one portion."""
     if not (removed and added):
         return []

@@ -91,7 +91,7 @@ def test_a_new_function_is_cut_out_whole():
     first, last = "def a():\n    pass\n\n", "def c():\n    pass\n"
     found = compare((first + last).encode(), f"{first}def b():\n    pass\n\n{last}".encode())
     (block,) = found.blocks
-    assert found.new[block.new_start : block.new_end] == ["def b():\n", "    pass\n", "\n"]
+    assert found.new[block.new_start : block.new_end] == ("def b():\n", "    pass\n", "\n")
 
 
 def test_no_line_of_a_private_key_shows_on_either_side():

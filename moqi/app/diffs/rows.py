@@ -1,6 +1,7 @@
 """How each entry of a review is drawn, in one column or in two."""
 
 import re
+from collections.abc import Sequence
 from itertools import zip_longest
 
 from moqi.app.diffs.document import DiffEntry, FileLayout
@@ -87,7 +88,7 @@ def _gap_row(layout: FileLayout, hidden: range, cells: int) -> Row:
     return clip((mark, ("muted", f"  {words}"), ("muted italic", inside and f"  {inside}")), cells)
 
 
-def _definition(lines: list[str], below: int) -> str:
+def _definition(lines: Sequence[str], below: int) -> str:
     """The function or class that the line `below` is in."""
     depth = next((_indent(line) for line in lines[below : below + 5] if line.strip()), 0)
     for line in reversed(lines[max(below - _LOOKED_BACK, 0) : below]) if depth else ():

@@ -17,8 +17,10 @@ _SLIDE = 50  # lines
 class Comparison(NamedTuple):
     """Each line ends in `\\n` if it ends at all, and has a CR only where endings are mixed."""
 
-    old: list[str]  # both with their secrets hidden
-    new: list[str]
+    # Both have their secrets hidden. The garbage collector passes over a tuple of strings, where it
+    # would hold up the loop to visit each line of a list.
+    old: tuple[str, ...]
+    new: tuple[str, ...]
     blocks: list[ChangedBlock]
     hunks: list[range]  # of the blocks
     notes: list[str]
@@ -27,7 +29,7 @@ class Comparison(NamedTuple):
 
 
 def only_notes(*notes: str) -> Comparison:
-    return Comparison([], [], [], [], list(notes))
+    return Comparison((), (), [], [], list(notes))
 
 
 class _Side(NamedTuple):
@@ -87,7 +89,7 @@ def compare(old: bytes, new: bytes) -> Comparison:
         notes.append(t("review.guessed", encoding=_encoding(guessed[-1])))
     added = sum(block.new_end - block.new_start for block in blocks)
     removed = sum(block.end - block.start for block in blocks)
-    return Comparison(lines[0], lines[1], blocks, hunks, notes, added, removed)
+    return Comparison(tuple(lines[0]), tuple(lines[1]), blocks, hunks, notes, added, removed)
 
 
 def _hidden(lines: list[str]) -> list[str]:

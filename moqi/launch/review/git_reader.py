@@ -140,7 +140,7 @@ class GitReader(VersionReader):
         crlf = self.config.get("core.autocrlf", "false").lower() not in ("false", "input")
         if attributes or crlf or self.config.get("core.eol") == "crlf":
             return self.run("cat-file", "--filters", f"--path={self._name(path)}", name)
-        return self._blobs.pop(name, None) or self.run("cat-file", "blob", name)
+        return self._blobs[name] if name in self._blobs else self.run("cat-file", "blob", name)
 
     def look_up(self, paths: list[str]) -> None:
         """The attributes by which a checked-out file differs from its object."""
