@@ -3,6 +3,7 @@
     python -m scripts.benchmarks [TOPIC ...]
 
 Each module here is a topic, with a `measure(scale)` that yields `(name, value, unit)`.
+`python -m scripts.benchmarks.race` compares moqi with other agents.
 """
 
 import importlib

@@ -9,33 +9,15 @@ import json
 import os
 import random
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from scripts.benchmarks import Figure
-from scripts.benchmarks.rig import Server, gauged, make_session
+from scripts.benchmarks.rig import make_session
+from scripts.benchmarks.steps import Step, bench, command, key, play
 from tests.support import acp_agent
 from tests.support.markdown import reply
 from tests.support.model_server import Reply
-from tests.support.terminal import encode_key
-
-
-class Step(NamedTuple):
-    name: str
-    keys: str
-    shows: str = ""  # proof that it worked
-    typed: str = ""  # beforehand, and not timed
-    stays: bool = False  # what it opens is left open for the next step
-
-
-def command(text: str, shows: str = "", stays: bool = False) -> Step:
-    return Step(f"`{text}`", "\r", shows, text, stays)
-
-
-def key(name: str, what: str, shows: str = "", stays: bool = False) -> Step:
-    return Step(f"`{name}`: {what}", encode_key(name, kitty=True), shows, stays=stays)
 
 
 def steps(session: str, scale: int) -> list[Step]:
@@ -109,23 +91,11 @@ def edits(work: Path, count: int) -> Reply:
 
 
 def measure(scale: int) -> Iterator[Figure]:
-    with tempfile.TemporaryDirectory() as folder, Server() as server:
-        work = Path(folder).resolve()
-        session = make_session(str(work), 100 * scale)
-        server.stand_in_for_local_providers()
-        server.replies = script(work, scale)[::-1]
-        with Path(os.environ["MOQI_HOME"], "config.toml").open("a") as config:
-            config.write(
-                f"[agents.echo]\ncommand = {json.dumps([sys.executable, acp_agent.__file__])}\n"
-            )
-            config.write(f"env.ACP_LOG = '{os.devnull}'\n")
-        with gauged([*server.flags, "--no-vim", "--permissions", "full"], work) as app:
-            for step in steps(session, scale):
-                if step.typed:
-                    app.paste(step.typed)
-                    app.settle()
-                took, stall = app.time(step.keys, step.shows)
-                yield f"{step.name} (longest stall {stall:.0f} ms)", took, "ms"
-                if not step.stays:
-                    app.send(encode_key("esc", kitty=True))
-                    app.settle()
+    os.environ["MOQI_DIAGNOSTICS"] = "syntax"  # or each edit would wait for a language server
+    with bench() as on:
+        session = make_session(str(on.work), 100 * scale)
+        on.server.replies = script(on.work, scale)[::-1]
+        echo = json.dumps([sys.executable, acp_agent.__file__])
+        on.configure(f"[agents.echo]\ncommand = {echo}\nenv.ACP_LOG = '{os.devnull}'\n")
+        with on.app() as app:
+            yield from play(app, steps(session, scale))

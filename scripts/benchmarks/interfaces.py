@@ -11,14 +11,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from moqi.api import open_session
 from moqi.store.paths import log_path
 from scripts.benchmarks import Figure
 from scripts.benchmarks.rig import Server, make_session
-from scripts.benchmarks.stalls import Gauge
+from scripts.benchmarks.steps import Timer
 from tests.support.model_server import MODEL, Reply
 from tests.support.terminal import MOQI
 
@@ -105,23 +105,14 @@ def _editor(server: Server, work: str, long: str, scale: int) -> Iterator[tuple[
 
 async def _api(server: Server, work: str, long: str, scale: int) -> list[Figure]:
     """In this process, whose imports are done."""
-    figures, gauge = [], Gauge()
-
-    async def timed(name: str, step: Awaitable[object]) -> object:
-        start = time.perf_counter()
-        result = await step
-        took = (time.perf_counter() - start) * 1000
-        figures.append((f"API: {name} (longest stall {await gauge.after():.0f} ms)", took, "ms"))
-        return result
-
     served = {"base_url": server.url, "model": MODEL, "context_limit": 10**8}
     async with open_session(work, **served) as session:
         await session.ask("Warm.")
-    gauge.watch()
+    timed = Timer()
     opening = open_session(work, resume=long, **served)
     session = await timed("resume the long session", opening.__aenter__())
     await timed("the first prompt in it", session.ask("hi"))
     await timed("the next prompt", session.ask("hi"))
     await timed("run a tool", session.run_tool("glob", pattern="*"))
     await timed("close", opening.__aexit__(None, None, None))
-    return figures
+    return timed.figures

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from scripts.benchmarks import Figure
 from scripts.benchmarks.rig import Gauged, Server, gauged
+from scripts.benchmarks.steps import Step, cpu_ms, play
 from tests.support.model_server import Reply
 
 _CURSOR = "▌".encode()  # which comes with the first lines
@@ -41,16 +42,6 @@ def changed(chance: random.Random, lines: list[bytes], other: list[bytes]) -> by
         else:
             lines[at:at] = other[(start := chance.randrange(100)) : start + 12]
     return b"".join(lines)
-
-
-def cpu_ms(app: Gauged) -> float:
-    """Of its threads, and of the children that have ended. Linux only."""
-    own = Path(f"/proc/{app.pid}")
-    if not own.exists():
-        return 0
-    threads = sum(int(each.read_text().split()[0]) for each in own.glob("task/*/schedstat"))
-    children = (own / "stat").read_text().rpartition(")")[2].split()[13:15]
-    return threads / 1e6 + sum(map(int, children)) * 1000 / os.sysconf("SC_CLK_TCK")
 
 
 def opening(app: Gauged) -> tuple[float, float]:
@@ -111,4 +102,4 @@ def _keys(app: Gauged) -> Iterator[Figure]:
         yield "changed lines", int(totals[1]) + int(totals[2]), "lines"
     for name, typed in {"`j`": "j", "`]f`": "]f", "a page": " ", "`G`": "G"}.items():
         yield name, app.time(typed)[0], "ms"
-    yield "a search in vain", app.time("/zqzq\r", "Nothing in the diff")[0], "ms"
+    yield from play(app, [Step("a search in vain", "/zqzq\r", "Nothing in the diff", stays=True)])

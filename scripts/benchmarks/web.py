@@ -17,6 +17,7 @@ from tests.support.model_server import Reply
 from tests.support.paging import Served, kept_reading, launched_chromium, opened
 
 _PARAGRAPH = "The **build** fails when a `Config` file has no index, so rebuild it.\n\n- a\n- b\n\n"
+_LINE = "total = sum(value * 2 for value in values)  # twice\n"
 
 
 def measure(scale: int) -> Iterator[Figure]:
@@ -59,3 +60,15 @@ def measure(scale: int) -> Iterator[Figure]:
                 late = until_shown(streamed) - len(text) / streamed.delta / streamed.rate * 1000
                 yield f"the end of a streamed {len(text) // 1000} kB, after its time", late, "ms"
                 yield "its longest stall", app.gauge.take_ms(), "ms"
+
+                code = "```python\n" + _LINE * (100_000 * scale // len(_LINE)) + "```\nAll of it."
+                until_shown(Reply(code, delta=80 * scale, rate=400))
+                app.settle()
+                yield f"a streamed fence of {100 * scale} kB: stall", app.gauge.take_ms(), "ms"
+                written = {"path": "long.py", "content": _LINE * (3000 * scale)}
+                server.replies = [Reply(calls=[("write", written)])]
+                page.fill("#draft", "Write it.")
+                page.click("#send")
+                page.wait_for_selector("#ask .row")
+                app.settle()
+                yield f"an approval of {3000 * scale:,} lines: stall", app.gauge.take_ms(), "ms"
