@@ -106,6 +106,7 @@ class SessionBrowser:
         return next((each.last_url for each in reversed(self._visits.values())), "")
 
     def visit(self, agent: object) -> Visit:
+        self._forget_lost_pages()
         visit = self._visits[agent] = self._visits.pop(agent, Visit())
         return visit
 
@@ -178,9 +179,19 @@ class SessionBrowser:
         finally:
             await self.traffic.close()
 
+    def _forget_lost_pages(self) -> bool:
+        """Whether the driver has died, and so could not say that they closed."""
+        if not self._driver or self._driver.alive:
+            return False
+        for visit in self._visits.values():
+            visit.pages.clear()
+        return True
+
     async def _started(self) -> Driver:
-        if self._driver and not self._driver.alive:
+        if self._forget_lost_pages():
+            visits = dict(self._visits)  # a call is using one
             await self.close()
+            self._visits = visits
         self._driver = self._driver or await Driver.start()
         return self._driver
 
