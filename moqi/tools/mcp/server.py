@@ -1,14 +1,13 @@
 """One configured MCP server, through its connections and failures."""
 
 import asyncio
-import gc
-import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from moqi.errors import MoqiError
+from moqi.host import collector
 from moqi.host.importing import import_alone
 from moqi.host.tasks import spawn
 from moqi.protocol.asks import Asker
@@ -147,16 +146,13 @@ def load_sdk() -> ModuleType:
 
 
 def _import_link() -> ModuleType:
-    """It makes so many lasting objects that collecting among them would hold up every thread."""
     if _LINK in sys.modules:
-        return importlib.import_module(_LINK)  # which waits, if another thread is at it
-    gc.disable()
+        return import_alone(_LINK)  # which waits, if another thread is at it
+    collector.hold("mcp")
     try:
-        module = import_alone(_LINK)
-        gc.freeze()
-        return module
+        return import_alone(_LINK)
     finally:
-        gc.enable()
+        collector.release("mcp")
 
 
 async def _finish(task: asyncio.Task[None] | None) -> None:
