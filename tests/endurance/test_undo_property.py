@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import random
+import re
 import shlex
 import threading
 
@@ -150,13 +151,25 @@ class Trial:
                     return ""
         return self.session.call(method, **keywords)
 
+    def is_refused(self, report, found):
+        """Only for a file that the user saved where a folder must go, and then no save is lost."""
+        if "refused" not in report:
+            return False
+        saves = {p for p, state in found.items() if state[0] == "file" and b"user" in state[2]}
+        failed, now = re.findall(r"Could not restore (.+?): ", report), tree(self.work)
+        assert failed and all(is_near(path, saves) for path in failed), report
+        assert all(now[path] == found[path] for path in saves if is_near(path, failed)), report
+        self.tally["refused for a save in the way"] += 1
+        return True
+
     def undo(self):
         """Gives the turn, if that has now been undone."""
         at, found = self.open_turns()[-1], tree(self.work)
         before, after, killed, overlapped = self.turns[at]
         # Nobody saw who made the last changes before a kill.
         report = self.despite_kills("undo", lambda: at not in self.open_turns(), uncertain=killed)
-        assert "refused" not in report
+        if self.is_refused(report, found):
+            return None
         now, since, agents = tree(self.work), differing(after, found), differing(before, after)
         for path in since:
             if found.get(path, [""])[0] == "file" and b"user" in found[path][2]:
@@ -176,7 +189,8 @@ class Trial:
         saved = self.save() if self.chance.random() < 0.2 else None
         found = tree(self.work)
         report = self.despite_kills("redo", lambda: at in self.open_turns())
-        assert "refused" not in report
+        if self.is_refused(report, found):
+            return False
         if saved:
             assert tree(self.work)[saved][2] == found[saved][2], report
             return False
