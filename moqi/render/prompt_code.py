@@ -6,7 +6,7 @@ from moqi.render.lines import between_words
 from moqi.text.rows import Row
 from moqi.text.wrap import wrap
 
-_FENCED = regex(r"(?m)^(`{3,}+)([\w+#-]*)\n((?!\1).*+(?:\n(?!\1).*+)*+)\n\1$")
+_FENCED = regex(r"(?m)^(`{3,}+)([\w+#-]*)\n((?!\1).*+(?>(?:\n(?!\1).*+)*))\n\1$")
 _BAR: Row = (("frame", "│ "),)
 _WRAPPED: Row = (("frame muted", "↳ "),)
 

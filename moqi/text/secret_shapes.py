@@ -42,7 +42,8 @@ _IN_LOGIN = r"[^\s/?\"'`<>\\(){}\[\]|;&]"
 _AFTER_AUTHORIZATION = r"(?i:bearer|basic|token) ([\w.~+/=-]{16,})"
 _LABELLED = {
     "://": (
-        rf"(?:(?:(?!:){_IN_LOGIN}){{0,200}}+:({_IN_LOGIN}{{1,500}})@|([\w%.-]{{16,500}})@)[\w\[]",
+        rf"(?:(?>(?:(?!:){_IN_LOGIN}){{0,200}}):({_IN_LOGIN}{{1,500}})@"
+        r"|([\w%.-]{16,500})@)[\w\[]",
         r"hooks\.slack\.com/services/\w+/\w+/(\w{20,})",
         r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})",
     ),

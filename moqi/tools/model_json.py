@@ -7,7 +7,7 @@ from typing import Any
 from moqi.host.regex import regex
 from moqi.text.clean import scrub
 
-_STRING_OR_LAST_COMMA = regex(r'("(?:[^"\\]++|\\.)*+"?)|,(?=\s*[}\]])', re.DOTALL)
+_STRING_OR_LAST_COMMA = regex(r'("(?>(?:[^"\\]++|\\.)*)"?)|,(?=\s*[}\]])', re.DOTALL)
 _PYTHON = regex(r"[\[{\s]+'")
 
 

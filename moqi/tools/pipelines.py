@@ -17,7 +17,7 @@ _START, _END = b"\x1b_moqi-step ", b"\x1b\\"
 _LONGEST_NOTE, _MOST_NOTES = 1000, 1000  # bytes; more than the script prints
 _SHELL_SETTINGS = {"BASH_ENV", "BASHOPTS", "SHELLOPTS", "POSIXLY_CORRECT"}
 _PROGRAM = regex(r"(?:\w+=\S* )*(?:\S*/)?(?:python[\d.]* -m |uv run |npx )?(\S+)")
-_ARGUMENTS = r"(?:'[^']*'|\"[^\"]*\"|\\.|[<>]&|&>|[^;&|\n'\"\\])*+"
+_ARGUMENTS = r"(?>(?:'[^']*'|\"[^\"]*\"|\\.|[<>]&|&>|[^;&|\n'\"\\])*)"
 # For these, status 1 is an answer: nothing matched, or the files differ.
 _ANSWERS = regex(
     r"(?:\w+=\S* )*(?:\S*/)?(?:[efz]?grep|rg|ag|pgrep|diff|cmp|which|type|command -v|test|lsof"

@@ -31,7 +31,7 @@ _MARKS = frozenset(" \t>-+*_#`~=|:[0123456789")  # a line that starts otherwise 
 _ITEM = re.compile(r"([-+*]|[0-9]{1,9}[.)])(?:([ \t]+)|$)")
 _TASK = re.compile(r"\[([ xX])\](?: +|$)")
 _ALERT = re.compile(r" {0,3}\[!(note|tip|important|warning|caution)\](?![(\[]):?\s*", re.IGNORECASE)
-_RULE = re.compile(r"([-*_])(?:[ \t]*+\1){2,}+[ \t]*$")
+_RULE = re.compile(r"([-*_])(?>(?:[ \t]*+\1){2,})[ \t]*$")
 _HEADING = re.compile(r"(#{1,6})(?:[ \t]+|$)")
 _UNDERLINE = re.compile(r"(?:=+|-+)[ \t]*$")
 _DEFINITION = re.compile(r"""\[[^\[\]^][^\[\]]*\]:[ \t]*+\S++(?:[ \t]+["'(].*["')])?[ \t]*$""")
