@@ -1,4 +1,5 @@
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -59,7 +60,6 @@ BROKEN = [
     ("a.json", '{"a": 1}\n}\n', 2, "Extra data"),
     ("a.jsonl", '{"a": 1}\n{"a": \n', 2, "Expecting value"),
     ("a.toml", "a = 1\na = 2\n", 2, "overwrite"),
-    ("pyproject.toml", "a = {\n  b = 1,\n}\n", 1, "Invalid"),
     ("a.yaml", "a: 1\n---\nb: [1, 2\nc: 3\n", 4, "flow sequence at line 3"),
     ("a.yaml", "a: 1\nb:\n  a: 1\na: 2\n", 4, "duplicate key `a`"),
     ("a.yaml", "a: *nowhere\n", 1, "undefined alias"),
@@ -92,11 +92,16 @@ def test_an_error_after_newer_python_is_still_found(work, text):
 
 
 def test_newer_python_is_an_error_only_where_the_project_is_known_to_be_older(work):
-    text = "lazy import json\n"
+    text = "lazy from json import *\n"  # which no Python takes yet, so any may run this test
     lay_out(work, {".venv/pyvenv.cfg": "version_info = 3.11.2\n"})
     assert error(work, "src/a.py", text).line == 1
-    lay_out(work, {".venv/pyvenv.cfg": "version = 3.15.0\n"})
+    lay_out(work, {".venv/pyvenv.cfg": "version = 3.99.0\n"})
     assert error(work, "src/a.py", text) is None
+
+
+def test_a_pyproject_is_held_to_the_toml_that_python_reads(work):
+    fault = error(work, "pyproject.toml", "a = {\n  b = 1,\n}\n")
+    assert fault is None if sys.version_info >= (3, 15) else fault.line == 1
 
 
 def test_a_json_file_keeps_the_dialect_that_it_had(work):

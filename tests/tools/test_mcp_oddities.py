@@ -72,7 +72,7 @@ FAILURES = [
     ('{"jsonrpc": "2.0", "id": null, "error": {"code": -32700, "message": "bad"}}', "bad"),
     ('{"jsonrpc": "2.0", "id": @}', "no reason"),
     (FINE[:-9], "not JSON"),
-    (FINE.replace('"fine"', "[" * 5000 + "]" * 5000), "not JSON"),
+    (FINE.replace('"fine"', "[" * 200_000 + "]" * 200_000), "not JSON"),
     (blocks(text("refused"), isError="true"), "refused"),
 ]
 
