@@ -59,15 +59,20 @@ def do(request, drive, server, work):
     return lambda call: result(agent, server, call).text
 
 
-def test_python_answers_is_interrupted_and_ends(do):
+def test_python_answers_and_ends(do):
     assert do(start(PYTHON)).startswith(">>>\n[Running as job 1")
     slow = "import time; time.sleep(0.6); 6 * 7"
     assert do(typing(slow)) == f">>> {slow}\n42\n>>>"
     assert do(typing("for i in 'é中':\n    print(i * 2)\n\n")).endswith("éé\n中中\n>>>")
-    assert "No prompt yet" in do(typing("print('z' * 3); time.sleep(600)", wait=1.5))
-    assert do(typing("^C")).endswith("KeyboardInterrupt\n>>>")
     assert "exited with status 0" in do(typing("pass\n\x04"))
     assert "Nothing was typed" in do(typing("1"))
+
+
+def test_python_is_interrupted(do):
+    """Apart from its ending, since after this Python 3.15 ends by the signal."""
+    do(start(PYTHON))
+    assert "No prompt yet" in do(typing("import time; print('z' * 3); time.sleep(600)", wait=1.5))
+    assert do(typing("^C")).endswith("KeyboardInterrupt\n>>>")
 
 
 def test_pdb(do, work):
