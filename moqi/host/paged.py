@@ -72,6 +72,7 @@ class Paged(Sequence[T]):
         del self.recent[:count]
         self._page_count += 1
         self._away += count
+        self._to_skip = count // 8  # or a long backlog would all go in one burst of new items
         return count
 
     def __len__(self) -> int:

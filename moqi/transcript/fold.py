@@ -35,7 +35,7 @@ from moqi.protocol.hooks import HookRunning
 from moqi.protocol.messages import AssistantMessage, Reasoning, Text, ToolResult, UserMessage
 from moqi.protocol.model import ReasoningDelta, Retrying, TextDelta, Waiting
 from moqi.protocol.tools import Job, JobsChanged
-from moqi.store.timeline import title_of
+from moqi.store.timeline import DELTAS, title_of
 from moqi.text.language import t
 from moqi.transcript.entries import (
     ApprovalEntry,
@@ -184,7 +184,7 @@ class Transcript:
             case SubagentEdited():
                 self._turn.other_paths += event.paths
         self.meter.apply(event)
-        if not self._is_loading and isinstance(event, ToolResult | TurnEnded):
+        if not (self._is_loading or isinstance(event, DELTAS)):
             self._past -= self.entries.page_out(self._past)
 
     def _stream(self, kind: type[ReplyEntry], delta: TextDelta | ReasoningDelta) -> None:

@@ -9,17 +9,22 @@ import time
 from pathlib import Path
 
 import psutil
+import pytest
 
 from moqi.agent.compaction import SYSTEM
+from moqi.protocol.events import TurnEnded, TurnStarted
+from moqi.protocol.messages import AssistantMessage, Text, UserMessage
 from moqi.protocol.tools import JobsChanged
+from moqi.store.journal import Journal
 from moqi.tools import background
 from moqi.tools.output import SavedOutput
+from tests.endurance.disks import with_disk
 from tests.endurance.sizes import SEED, patient, size
 from tests.endurance.unread import Unread
 from tests.support.driver import sent, system
 from tests.support.markdown import WORDS
 from tests.support.model_server import Reply
-from tests.support.terminal import MOQI
+from tests.support.terminal import MOQI, Terminal
 from tests.support.tools import Hands
 
 TURNS = size(150, 5000)
@@ -102,6 +107,30 @@ def test_a_long_session_leaks_no_memory_process_or_descriptor(server, work, home
     finally:
         screen.close()
     assert summaries and not server.rejections
+
+
+@pytest.mark.parametrize("disk", ["", "full"])
+def test_the_start_of_a_long_session_is_still_there(server, work, home, disk):
+    journal = Journal.create(str(work))
+    for turn in range(300):
+        reply = AssistantMessage([Text(f"Reply {turn}.")])
+        for event in (UserMessage(f"prompt {turn}."), TurnStarted(), reply, TurnEnded("done")):
+            journal.emit(event)
+    journal.close()
+    server.script("One more.")
+    argv = [*MOQI, "--base-url", server.url, "--model", "test-model", "--resume", journal.id]
+    argv = with_disk(disk, home, argv) if disk else argv
+    with contextlib.closing(Terminal([*argv, "--no-vim"], work)) as screen:
+        screen.ready().say("again")
+        screen.wait_for("One more.", "/ commands")
+        if not disk and sys.platform == "linux":
+            screen.until(lambda: nameless_files(screen.pid, home) == 2, "both to be paged")
+        screen.say("/export all.md")
+        screen.wait_for("all.md")
+        screen.until((work / "all.md").exists, "the export")
+        assert (work / "all.md").read_text().count("Reply ") == 300
+        screen.say("/find Reply 3.")
+        screen.wait_for("prompt 3.", "1/1")
 
 
 def test_the_log_of_a_job_that_had_already_ended_is_written_and_closed(tmp_path):

@@ -111,13 +111,13 @@ def test_what_is_held_is_still_the_same_object(live):
 
 def test_a_run_too_long_for_a_page_loses_no_call(live):
     live.play([0], reads=1200)
-    live.play(range(1, 5))
+    live.play(range(1, 16))
     gc.collect()
     assert len(live.transcript.entries.recent) < 1300  # of 2,400
     text = "".join(text for row in drawn(live.transcript) for _, text in row)
     assert "0-0.py" in text and "Reply 0" in text
     runs = {each.run for each in of_kind(list(live.transcript.entries), CallEntry)} - {None}
-    assert sum(len(run.calls) for run in runs) == 1200 + 4 * 3
+    assert sum(len(run.calls) for run in runs) == 1200 + 15 * 3
 
 
 def test_a_removed_log_is_written_again_whole(live):

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from moqi.agent.backend import AgentBackend
@@ -32,18 +32,22 @@ class Window:
         self._watch: Watch | None = None
         self._apps: dict[int, Browser] = {}  # by port
         self._opening = asyncio.Lock()
-        self.unsent = 0
-        self.recount()
 
     @property
     def is_open(self) -> bool:
         return bool(self._watch and self._watch.pages)
 
-    def recount(self) -> None:
-        if self._tab.transcript.latest(PageNoted):
-            from moqi.features.page_notes.desk import notes_of
+    @cached_property
+    def unsent(self) -> int:
+        if not self._tab.transcript.latest(PageNoted):
+            return 0
+        from moqi.features.page_notes.desk import notes_of
 
-            self.unsent = len(notes_of(self._tab, "saved", "queued"))
+        return len(notes_of(self._tab, "saved", "queued"))
+
+    def recount(self) -> None:
+        """When it is next drawn, since many notes may be marked at once."""
+        vars(self).pop("unsent", None)
 
     async def open(self, place: str, installing: Installing) -> None:
         """A port is that of an app's DevTools if it answers as one, and otherwise a server's."""
