@@ -45,7 +45,9 @@ def _strict_error(text: str) -> Fault | None:
         if text.strip():
             json.loads(text, parse_int=str)  # Python refuses to convert a very long number
     except json.JSONDecodeError as error:
-        head, rest = text[: error.pos].rstrip(), text[error.pos :]
+        # Since 3.13, Python itself points at such a comma rather than at what follows it.
+        at = error.pos + 1 if "trailing comma" in error.msg else error.pos
+        head, rest = text[:at].rstrip(), text[at:].lstrip()
         if head.endswith(",") and rest.startswith(("]", "}")):
             line, column = head.count("\n") + 1, len(head.rpartition("\n")[2])
             return Fault(line, column, "JSON allows no trailing comma")
