@@ -68,7 +68,7 @@ def test_no_mark_repeated_without_end_hangs_the_screen():
     chance = random.Random(SEED)
     for _ in range(size(20, 1000)):
         unit = "".join(chance.choices([*MARKS, *"<>&:@!#$", *hostile.WIDE], k=chance.randint(1, 4)))
-        document = Document(unit * (60_000 // len(unit)) + "\n\nend")
+        document = Document(unit * (60_000 // len(unit)) + "\n\nthe end")
         rows = last_rows(document, 80, 40)
         assert "end" in "".join(map(plain, rows)), unit
         assert not any(hostile.row_fault(row, 80) for row in rows), unit
