@@ -22,6 +22,7 @@ class Handler(Generic[R_co]):
 
     @cached_property
     def parameters(self) -> dict[str, type]:
+        """The annotations are taken as they stand, so a handler's cannot be quoted."""
         return {n: p.annotation for n, p in inspect.signature(self.function).parameters.items()}
 
 

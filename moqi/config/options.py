@@ -23,7 +23,9 @@ class Options(Struct, kw_only=True):
     permissions: Mode | None = None
     agent: str = ""
     variant: str = ""  # NAME, NAME@FINGERPRINT, @FINGERPRINT or "none"
-    scripted: bool = False  # a program answers, so the mode chosen for the project does not apply
+    # A program answers, so the mode chosen for the project does not apply: a key that was pressed
+    # in the app must never loosen a script.
+    scripted: bool = False
 
     max_turns: int = 0
     max_cost: float = 0

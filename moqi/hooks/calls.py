@@ -116,7 +116,8 @@ class CallHooks:
         return outcome
 
     def _due(self, call: ToolCall) -> dict[str, Seen]:
-        """Those that the edits straight after this call do not name."""
+        """Those that the edits straight after this call do not name. A reply's edits were all
+        written for the same text, so a formatter must wait for the last of them."""
         following = self._calls[self._calls.index(call) + 1 :]
         edits = list(takewhile(lambda each: each.name in FILE_WRITERS, following))
         due = {

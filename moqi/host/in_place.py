@@ -97,7 +97,9 @@ def _lengthen(descriptor: int, count: int) -> int:
 
 
 def _overwrite(descriptor: int, before: bytes, after: bytes) -> None:
-    """Lines that have been appended to `before`, or are meanwhile, follow `after`."""
+    """Lines that have been appended to `before`, or are meanwhile, follow `after`. Only one that
+    comes between the last read and the cut of a shortened file is lost: no lock binds its writer.
+    """
     if len(after) > len(before):
         end = _lengthen(descriptor, len(after) - len(before))
         _write_at(descriptor, after + os.pread(descriptor, end - len(before), len(before)), 0)

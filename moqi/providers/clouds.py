@@ -1,4 +1,8 @@
-"""A company cloud's address, which has a region, a resource or a project in it."""
+"""A company cloud's address, which has a region, a resource or a project in it.
+
+Bedrock is reached with a key. Signing with IAM credentials needs AWS's SDK, which is larger than
+moqi.
+"""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,7 @@
-"""The command line and environment that an agent is started with."""
+"""The command line and environment that an agent is started with.
+
+It inherits the providers' keys, as it would from a shell: moqi cannot know which it needs.
+"""
 
 import json
 import os

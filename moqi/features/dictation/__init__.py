@@ -1,4 +1,7 @@
-"""Dictating into the composer, and answering an approval by voice. Nothing spoken is sent."""
+"""Dictating into the composer, and answering an approval by voice.
+
+Nothing spoken is sent, since a misheard prompt should not start work.
+"""
 
 import asyncio
 import importlib
