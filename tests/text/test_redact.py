@@ -236,6 +236,7 @@ def test_a_huge_text_is_searched_once_and_off_the_loop(monkeypatch):
     assert not is_known(key)  # or a key that the model made up would count as a real one
     assert redact(text).startswith(f"{'word ' * 50_000}{MARK}")
     assert threads and threading.current_thread() not in threads
-    assert (later := noise(30, seed=78)) in redact(text := text + " " + later)
+    text += " " + (later := noise(30, seed=78))
+    assert later in redact(text)
     learn_keys([later])
     assert later not in redact(text)
