@@ -83,6 +83,8 @@ def _listening(port: int) -> Iterator[socket.socket]:
     """If two start at once, both may bind, and it is `listen` that finds the port taken."""
     with socket.socket() as listener:
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        # Or an answer's body waits 40 ms for its head to be acknowledged. Connections inherit it.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         listener.bind(("127.0.0.1", port))
         with close_to_agents(listener.getsockname()[1]):
             listener.listen()
