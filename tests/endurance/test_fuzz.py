@@ -44,6 +44,7 @@ from moqi.tools.mcp.wire import Exchange
 from moqi.tools.notebooks.document import notebook_in
 from moqi.tools.notebooks.editing import NotebookSource, scripts_to_compare
 from moqi.tools.notebooks.reading import read_notebook
+from moqi.tools.output import readable
 from tests.endurance import samples
 from tests.endurance.hostile import assert_drawable
 from tests.endurance.mangle import damage, garble
@@ -55,7 +56,12 @@ PARSERS = {}
 
 def parser(sound):
     """The function takes bytes and an empty workspace. It may raise `MoqiError`."""
-    return lambda read: PARSERS.setdefault(read.__name__, (read, sound))
+
+    def listed(read):
+        PARSERS[read.__name__] = read, sound
+        return read
+
+    return listed
 
 
 def ignore(_):
@@ -138,12 +144,12 @@ def template_and_skill(data, work):
 @parser(samples.DOCUMENTS)
 def memory_note(data, work):
     book = Notebook(str(work))
-    path = put(book.folder("user") / "a.md", data)
+    put(book.folder("user") / "a.md", data)
     found = search_notes(notes := book.notes(), ["title", "do"])
     to_json([titles_fact(notes), *(lines for _, lines in found)])
     for note in notes:
         write_note(book, note.title, "One more fact.", "user", {}).carry_out()
-        assert path.read_bytes() == data or note.body.strip() in book.find(note.title).text
+        assert any(note.text.strip() in each.text for each in book.notes())
 
 
 @parser(samples.VARIANT_HOOKS)
@@ -163,7 +169,7 @@ def notebook(data, work):
 
 @parser(samples.OUTPUT)
 def long_output(data, work):
-    text = data.decode(errors="replace") + samples.OUTPUT[0].decode() * 30
+    text, _ = readable((data + samples.OUTPUT[0] * 30).decode(errors="surrogateescape"))
     assert len(distil(text, 2000) or "") <= 2000
 
 

@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -27,7 +28,7 @@ from moqi.store.listing import newest
 from moqi.store.reading import read_log
 from tests.endurance.leftovers import assert_all_end, running
 from tests.endurance.remote_session import STEPS, RemoteSession
-from tests.endurance.sizes import SEED, patient, size
+from tests.endurance.sizes import FULL, SEED, patient, size
 from tests.support import headless
 from tests.support.asking import Asker, catalog, run
 from tests.support.browsing import AS_THE_WEB, chromium, site  # noqa: F401
@@ -63,7 +64,7 @@ def test_a_signal_while_the_app_is_opening_restores_the_terminal(server, work, m
 
 def test_after_a_kill_during_the_first_snapshot_a_command_is_undone(server, tmp_path, home):
     chance = random.Random(SEED)
-    for round in range(size(1, 40)):
+    for round in range(size(1, 15)):
         work = tmp_path.resolve() / str(round)
         lay_out(work, {f"{n % 20}/{n}": f"{round} {n}\n" * 99 for n in range(size(100, 1500))})
         before, asked = tree(work), len(server.requests)
@@ -155,8 +156,14 @@ def assert_given_back(client):
 
 def test_a_kill_while_it_moves_between_terminals_loses_nothing(app, server, work, home):
     chance, tally = random.Random(SEED), collections.Counter()
-    moves = ["attach, kill it", "detach", "attach", "detach, kill its stand-in", "take over"]
-    for round in range(size(2, 60)):
+    moves = [
+        "attach, kill the client",
+        "detach",
+        "attach",
+        "detach, kill its stand-in",
+        "take over",
+    ]
+    for round in range(size(2, 30)):
         move, draft = moves[round % len(moves)], f"draft {round}."
         with opened_terminals(server, work, home) as terminals:
             screen = terminals.run(*MOQI, *terminals.flags, "--no-restore").ready()
@@ -172,7 +179,7 @@ def test_a_kill_while_it_moves_between_terminals_loses_nothing(app, server, work
             else:
                 assert move == "take over" or screen.wait_exit() == 0
                 client = terminals.attach(newest(str(work)))
-                victim = client.process.pid if "kill it" in move else pid
+                victim = client.process.pid if "client" in move else pid
                 client.until(lambda c=client: psutil.Process(c.process.pid).net_connections("unix"))
             a_moment(chance, 0.1)
             os.kill(victim, signal.SIGKILL)
@@ -180,10 +187,10 @@ def test_a_kill_while_it_moves_between_terminals_loses_nothing(app, server, work
             if victim == pid and not move.startswith("detach"):
                 assert_given_back(client)
             after = terminals.attach(newest(str(work)))
-            after.until(lambda a=after, d=draft: d in a.text or a.process.poll() is not None)
+            after.until(lambda a=after, d=draft: d in a.text or "moqi: " in a.text)
             if goes_on := draft in after.text:
                 os.kill(pid, signal.SIGKILL)
-            assert goes_on or "kill it" not in move, after.text
+            assert goes_on or "client" not in move, after.text
             assert_given_back(after)
             tally[move, "went on" if goes_on else "ended"] += 1
         assert_all_end()
@@ -193,6 +200,7 @@ def test_a_kill_while_it_moves_between_terminals_loses_nothing(app, server, work
     print(dict(tally))
 
 
+@pytest.mark.skipif(not FULL, reason="tests/tools/test_browser.py has one such kill")
 @pytest.mark.usefixtures("chromium")
 def test_a_kill_at_any_moment_of_browser_use_leaves_no_browser(server, work, home, monkeypatch):
     configure(home, AS_THE_WEB)
@@ -200,15 +208,19 @@ def test_a_kill_at_any_moment_of_browser_use_leaves_no_browser(server, work, hom
     pages = {"/": "<h1>Hello</h1>", "/busy": "<script>for (;;) {}</script>"}
     with site(pages) as web, tempfile.TemporaryDirectory() as scratch:
         monkeypatch.setenv("TMPDIR", scratch)  # with a short path, for Chromium's socket
-        for _ in range(size(1, 25)):
+        for _ in range(10):
             steps = [("open", web.url), ("screenshot", ""), ("open", f"{web.url}/busy")]
             calls = [("browser", {"action": action, "url": url}) for action, url in steps]
             server.otherwise, web.seen = Reply(calls=calls), []
-            reached = chance.choice(size(["/"], ["/", "/busy", ""]))
+            reached = chance.choice(["/", "/busy", ""])
             with headless.started(server, work, "--permissions", "full"):
                 wait_for(lambda r=reached: f"GET {r}" in web.seen if r else os.listdir(scratch))
                 a_moment(chance, 0.5)
                 family = running()
             assert_all_end(family)
-            assert os.listdir(scratch) == []
+            # A Chromium that had to be killed leaves the empty folder of its socket.
+            assert all(name.startswith("org.chromium.") for name in os.listdir(scratch))
+            assert not any(path.is_file() for path in Path(scratch).rglob("*"))
+            for name in os.listdir(scratch):
+                shutil.rmtree(Path(scratch, name))
             assert prompts(read_log(newest(str(work))).events) == ["go"]

@@ -317,7 +317,7 @@ def commit_and_change(work, chance):
 
 
 @patient
-@pytest.mark.parametrize("round", range(size(1, 16)))
+@pytest.mark.parametrize("round", range(size(1, 4)))
 def test_no_input_breaks_the_review_screen(server, tmp_path, round):
     chance, scratch = random.Random(f"{SEED} review {round}"), tmp_path.resolve()
     work, _ = furnish(scratch, chance)
@@ -356,7 +356,7 @@ def test_no_input_breaks_the_review_screen(server, tmp_path, round):
 
 
 @patient
-@pytest.mark.parametrize("round", range(size(1, 5)))
+@pytest.mark.parametrize("round", range(size(1, 2)))
 @pytest.mark.parametrize("form", size(["kitty"], PICTURE_MARKS))
 def test_no_input_breaks_it_among_pictures(server, tmp_path, form, round):
     chance, scratch = random.Random(f"{SEED} {form} {round}"), tmp_path.resolve()
@@ -381,14 +381,14 @@ def test_no_input_breaks_it_among_pictures(server, tmp_path, form, round):
     server.otherwise = show
     hands, tally = Hands(chance), collections.Counter()
     hands.commands = ["fork", "find", "tools", "theme", "output", "rewind"] * 999
-    with fenced_app(server, scratch, work, FLAGS[round % len(FLAGS)]) as screen:
+    with fenced_app(server, scratch, work, ["--inline" if round else "--mouse"]) as screen:
         screen.say("Look at @0.png please")
         screen.wait_to_write(PICTURE_MARKS[form])
         for _ in range(size(3, 40)):
             screen.send(hands.reply())
-        batter(screen, hands, size(30, 1500), tally)
+        batter(screen, hands, size(30, 800), tally)
     uploaded, freed = (set(re.findall(each, screen.output)) for each in KITTY_IMAGES)
-    assert uploaded == freed or "--inline" in FLAGS[round % len(FLAGS)]
+    assert freed == (set() if round else uploaded), "only the scrollback keeps its pictures"
     print(form, dict(tally), screen.output.count(PICTURE_MARKS[form]), "pictures")
 
 

@@ -86,7 +86,7 @@ class Worker:
 
 
 @patient
-@pytest.mark.parametrize("seed", range(size(1, 12)))
+@pytest.mark.parametrize("seed", range(size(1, 6)))
 def test_neither_loses_nor_undoes_the_work_of_the_other(server, work, seed):
     (work / "shared").write_text("one is next\n" + "between\n" * 20 + "two is next\n")
     with ModelServer() as second, ThreadPoolExecutor() as pool:

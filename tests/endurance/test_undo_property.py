@@ -59,6 +59,7 @@ class Trial:
         self.session = RemoteSession(server.url, work)
         self.turns, self.tally = {}, collections.Counter()
         self.calls_left, self.may_save_meanwhile, self.saved_meanwhile = 0, False, []
+        self.was_refused = False
         server.otherwise = self.reply
 
     def text(self, who):
@@ -159,6 +160,7 @@ class Trial:
         failed, now = re.findall(r"Could not restore (.+?): ", report), tree(self.work)
         assert failed and all(is_near(path, saves) for path in failed), report
         assert all(now[path] == found[path] for path in saves if is_near(path, failed)), report
+        self.was_refused = True
         self.tally["refused for a save in the way"] += 1
         return True
 
@@ -213,6 +215,8 @@ class Trial:
                 if (at := self.undo()) is None:
                     break
                 undone.append((at, found))
+            if self.was_refused:  # a redo would now reverse what that had begun
+                return
             while undone and self.chance.random() < 0.85 and self.redo(*undone.pop()):
                 pass
 
