@@ -103,9 +103,12 @@ async def undo(work, url, seed):
             return str(error)
 
     before = tree(work)
-    squeeze()
+    leave_room(200)
+    if is_cramped := chance.random() < 0.25:
+        squeeze()
     async with api.open_session(work, **flags) as session:
-        assert await session.ask("go") == "Done."
+        said = " ".join([getattr(event, "text", "") async for event in session.send("go")])
+        assert "Done." in said
         after, reports = tree(work), []
         for step in (session.undo, session.redo):
             squeeze()
@@ -116,7 +119,7 @@ async def undo(work, url, seed):
         assert tree(work) == after, reports
         reports.append(await attempt(session.undo))
         if tree(work) != before:  # there was no room for the first copies, which it must say
-            assert "Not recorded" in reports[-1] or "Left alone" in reports[-1], reports
+            assert is_cramped and ("No space left" in said or "disk is full" in said), reports
             tally["not undoable"] += 1
             reports.append(await attempt(session.redo))
             assert tree(work) == after, reports

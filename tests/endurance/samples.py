@@ -121,7 +121,8 @@ _SERVERS = {
         "includeTools": ["get_*"],
         "timeout": 5,
     },
-    "c": {"type": "http", "url": "http://user@127.0.0.1:9/mcp"},
+    "c": {"command": ["run"], "args": 7},  # wrong, which must cost only this server
+    "d": {"type": "http", "url": "http://user@127.0.0.1:9/mcp"},
 }
 MCP_FILES = [
     lines({"mcpServers": _SERVERS, "projects": {"/project": {"mcpServers": _SERVERS}}}),

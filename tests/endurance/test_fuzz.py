@@ -34,6 +34,7 @@ from moqi.launch.importing.saving import import_log
 from moqi.launch.review.comparison import compare, without
 from moqi.protocol.base import to_json
 from moqi.protocol.messages import AssistantMessage, Text
+from moqi.store.git import GitFailed, git
 from moqi.store.paths import log_path
 from moqi.store.reading import read_log
 from moqi.tools.base import ToolError
@@ -218,3 +219,8 @@ def test_damaged_input_gives_a_result_or_a_plain_error(name, work):
             raise
     assert refused < rounds
     print(name, rounds, "inputs,", refused, "refused")
+
+
+def test_a_nul_in_an_argument_for_git_is_a_plain_failure(work):
+    with pytest.raises(GitFailed, match="null byte"):
+        git(work, "check-ref-format", "--branch", "a\0b")
