@@ -209,14 +209,14 @@ class Trial:
                 self.turn()
                 if self.chance.random() < 0.35:
                     self.save()
-            undone = []
+            undone, self.was_refused = [], False
             while self.open_turns() and (not undone or self.chance.random() < 0.7):
                 found = tree(self.work)
                 if (at := self.undo()) is None:
                     break
                 undone.append((at, found))
             if self.was_refused:  # a redo would now reverse what that had begun
-                return
+                continue
             while undone and self.chance.random() < 0.85 and self.redo(*undone.pop()):
                 pass
 
