@@ -51,8 +51,9 @@ class ContentReader:
     def _data(self, resource: "mcp_types.BlobResourceContents") -> str:
         uri, kind = resource.uri, resource.mime_type or "unknown type"
         name = f"Resource {uri}" if uri else f"Data ({kind})"
+        standard = resource.blob.rpartition(",")[2].replace("-", "+").replace("_", "/")
         try:
-            data = base64.urlsafe_b64decode(resource.blob.rpartition(",")[2] + "==")
+            data = base64.b64decode(standard + "==")
         except ValueError:
             return self._leave_out(f"{name} is left out: it is not base64.")
         is_untyped = (resource.mime_type or "") in _UNTYPED
