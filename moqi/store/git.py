@@ -42,6 +42,8 @@ def git(
     Raises `GitFailed`."""
     variables = {"GIT_INDEX_FILE": index} if index else {}
     printed = git_bytes(folder, *arguments, stdin=stdin, allowed=allowed, variables=variables)
+    if arguments[0] == "rev-parse" and b"\0" in printed:  # no path or name, so this is not git
+        raise GitFailed(one_line(os.fsdecode(printed[:200])))
     return os.fsdecode(printed).removesuffix("\n")
 
 
