@@ -52,7 +52,7 @@ class Composer:
         self.escaped = 0.0  # when, if the last key was an `esc` that found it empty
         self._enclosures: tuple[Enclosure, ...] = ()
         self.on_enclosed: Callable[[], None] = lambda: None  # hears of each change to those
-        self.leaving: list[tuple[Draft, Sequence[Enclosure]]] = []  # prompts that wait for theirs
+        self.leaving: list[tuple[Draft, Sequence[Enclosure]]] = []  # prompts on their way out
         self.queued_with: dict[str, Sequence[Enclosure]] = {}  # by the text of a queued prompt
         self.awaiting = ""  # a prompt that waits for its enclosures
         self.fetching = ""  # one that waits for an MCP server

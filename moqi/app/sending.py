@@ -79,9 +79,8 @@ class Sender:
             > SEARCHED_ON_LOOP
         )
         if earlier or composer.enclosures or names_mcp or is_long or "@" in draft.text:
-            if (enclosures := composer.enclosures) or names_mcp:
-                composer.leaving.append((draft, enclosures))
-                composer.enclosures = ()
+            composer.leaving.append((draft, enclosures := composer.enclosures))
+            composer.enclosures = ()
             sending = _send_with_files(tab, draft, enclosures, when, earlier)
             composer.outgoing = self._tasks.start(sending)
         else:
@@ -146,11 +145,11 @@ async def _send_with_files(
     except MoqiError:
         composer.load(draft.text)
         composer.enclose(enclosures)
-        _arrived(composer, enclosures)
+        _arrived(composer, draft)
         raise
     for text in {*tab.transcript.waiting_prompts} - {*waiting}:
         composer.queued_with[text] = enclosures
-    _arrived(composer, enclosures)
+    _arrived(composer, draft)
     for warning in warnings:
         tab.session.notify(warning, "warning")
 
@@ -165,7 +164,7 @@ async def _with_mcp(tab: Tab, message: UserMessage, typed: str) -> UserMessage:
         tab.composer.fetching = ""
 
 
-def _arrived(composer: Composer, enclosures: Sequence[Enclosure]) -> None:
+def _arrived(composer: Composer, draft: Draft) -> None:
     """Not for a prompt that was cancelled as the app ends, which is to come back as a draft."""
-    composer.leaving = [each for each in composer.leaving if each[1] is not enclosures]
+    composer.leaving = [each for each in composer.leaving if each[0] is not draft]
     composer.on_enclosed()

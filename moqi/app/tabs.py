@@ -101,7 +101,7 @@ class Tab:
     @property
     def blank(self) -> bool:
         """Whether nothing at all would be lost with it."""
-        unsent = self.composer.text or self.composer.enclosures
+        unsent = self.composer.text or self.composer.enclosures or self.composer.leaving
         return not (self.journal.saved or self.title or unsent or self.busy)
 
     def accepts(self, op: type[Op]) -> bool:

@@ -64,6 +64,7 @@ class Session:
         self.options, self.extensions, self.attended = options, extensions, attended
         self._early: list[LiveNotice] | None = []  # notices from before the start
         self.changing_files = False  # an undo or a merge is, so no turn may start
+        self._closed = False
         self._first_model = latest(model_of.journal.events, ModelChanged) if model_of else None
         if self._first_model and not journal.saved:  # it tells the backend where that is served
             journal.emit(self._first_model)
@@ -145,6 +146,8 @@ class Session:
             raise MoqiError(t("app.unsupported"))
         if self.changing_files and isinstance(op, Prompt | CallTool):
             raise MoqiError(t("undo.restoring"))
+        if self._closed and isinstance(op, Prompt | CallTool):  # nobody would see or log its turn
+            raise MoqiError(t("app.closed"))
         self.backend.submit(op)
 
     def names_mcp(self, message: UserMessage, typed: str) -> bool:
@@ -238,6 +241,7 @@ class Session:
                 self.submit(ReconnectMcp())
 
     async def close(self) -> None:
+        self._closed = True
         if self.presence:
             self.presence.close()
         try:

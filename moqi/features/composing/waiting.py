@@ -4,7 +4,6 @@ If the app ends, they come back as part of the draft."""
 import contextlib
 
 from moqi.app.tabs import Tab
-from moqi.editor.tokens import expanded
 from moqi.store.drafts import DraftEdit, DraftFile
 
 
@@ -23,9 +22,11 @@ class WaitingKeeper:
                 each.text.add_done_callback(self.write)
             elif not (each.text.cancelled() or each.text.exception()):
                 outputs.append(each.attachment)
-        leaving = (expanded(draft) for draft, _ in composer.leaving)
-        text = "\n".join([*self._tab.transcript.waiting_prompts, *leaving])
-        if self._closed or (whole := DraftEdit(text=text, outputs=outputs)) == self._written:
+        leaving = [draft for draft, _ in composer.leaving]
+        text = "\n".join([*self._tab.transcript.waiting_prompts, *(each.text for each in leaving)])
+        held = {token: each for draft in leaving for token, each in draft.held.items()}
+        whole = DraftEdit(text=text, held=held, outputs=outputs)
+        if self._closed or whole == self._written:
             return
         with contextlib.suppress(OSError):  # the draft has already reported such a disk
             if text or outputs:
