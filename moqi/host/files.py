@@ -26,11 +26,14 @@ def make_private_folder(path: Path) -> None:
         path.mkdir(0o700, exist_ok=True)
 
 
-def write_atomic(path: Path, data: bytes, mode: int = PRIVATE, *, sync: bool = False) -> None:
+def write_atomic(
+    path: Path, data: bytes, mode: int = PRIVATE, *, sync: bool = False, record: bool = False
+) -> None:
     """Replace one of moqi's own files in one step; `moqi.host.save` is for the user's. A link
     stays a link, and an existing file keeps its mode.
 
-    `sync` also survives a power cut, at the cost of a wait for the disk.
+    `sync` also survives a power cut, at the cost of a wait for the disk. A `record` may be written
+    as a command starts, and casts no doubt on who made that command's changes.
     """
     target = Path(os.path.realpath(path))
     make_private_folder(target.parent)
@@ -39,6 +42,10 @@ def write_atomic(path: Path, data: bytes, mode: int = PRIVATE, *, sync: bool = F
         with _new_file(scratch, mode) as file:
             with contextlib.suppress(FileNotFoundError):
                 os.fchmod(file.fileno(), target.stat().st_mode & 0o7777)
+            if record:
+                from moqi.host.bookkeeping import write_record
+
+                data = data[write_record(file.fileno(), data) :]
             file.write(data)
             if sync:
                 file.flush()

@@ -65,6 +65,6 @@ def unattended_environment() -> dict[str, str]:
 def _gpg_folder() -> str:
     script = place("cache", "unattended", "gpg")
     if not (os.access(script, os.X_OK) and script.read_bytes() == _GPG):
-        write_atomic(script, _GPG)
+        write_atomic(script, _GPG, record=True)
         script.chmod(0o700)
     return str(script.parent)

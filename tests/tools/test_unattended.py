@@ -3,10 +3,12 @@
 import base64
 import os
 import subprocess
+import sys
 import tempfile
 
 import pytest
 
+from moqi.host.activity import Activity
 from moqi.host.unattended import unattended_environment
 from moqi.permissions import sandbox
 from moqi.permissions.places import Places
@@ -105,6 +107,14 @@ def test_gpg_asks_for_no_passphrase_but_signs_with_a_key_that_needs_none(
             assert "failed to sign" in shell(work, sign.format("locked")).stderr
         finally:
             shell(work, "gpgconf --kill gpg-agent")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux counts a process's writes")
+def test_the_script_for_gpg_casts_no_doubt_on_the_first_command(work, home):
+    need("gpg-agent")
+    (activity := Activity(str(work))).sample()
+    unattended_environment()
+    assert activity.sample().own.passed == 0 and list(home.rglob("gpg"))
 
 
 def test_the_same_holds_in_the_sandbox(server, work, history, monkeypatch):
