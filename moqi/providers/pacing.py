@@ -93,5 +93,9 @@ class Paced(httpcore.AnyIOBackend):
     async def connect_tcp(self, *args: Any, **kwargs: Any) -> httpcore.AsyncNetworkStream:
         connection: Any = await super().connect_tcp(*args, **kwargs)
         # httpcore has no public way to the stream under TLS. pyproject.toml pins it for this.
-        connection._stream = _PacedStream(connection._stream)
+        try:
+            connection._stream = _PacedStream(connection._stream)
+        except OSError as error:  # no descriptor is left for the copy
+            await connection.aclose()
+            raise httpcore.ConnectError(error) from error
         return connection  # type: ignore[no-any-return]

@@ -1,11 +1,14 @@
 """Dense streams are read a few events at a time, and nothing else is held up."""
 
 import asyncio
+import errno
+import socket
 from types import SimpleNamespace
 
+import httpx
 import pytest
 
-from moqi.providers import pacing
+from moqi.providers import http, pacing
 from moqi.providers.pacing import BACKLOG, DENSE, PERIOD, STRIDE
 from tests.support.asking import custom
 
@@ -73,3 +76,19 @@ def test_every_byte_of_a_reply_passes_through_the_pacer(server, monkeypatch):
     server.script("Unmistakable")
     assert custom(server)().text == "Unmistakable"
     assert b"Unmistakable" in received
+
+
+def test_the_last_descriptor_gives_a_failure_to_connect_and_is_freed(monkeypatch):
+    def none_left(self):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    async def ask(listener):
+        with pytest.raises(httpx.ConnectError, match="Too many open files"):
+            await http.client().get(f"http://127.0.0.1:{listener.getsockname()[1]}")
+        with listener.accept()[0] as accepted:
+            assert accepted.recv(1) == b""
+        await http.close()
+
+    monkeypatch.setattr(socket.socket, "dup", none_left)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        asyncio.run(ask(listener))
