@@ -30,7 +30,7 @@ def test_each_mode_has_its_verdict_and_reason_and_nothing_runs(check, work):
         ("read-only", "deny", "Read-only mode"),
         ("ask", "ask", "`touch m` is not known to only read"),
         ("auto", "sandbox", "in the sandbox"),
-        ("full", "allow", "never asks"),
+        ("full", "allow", "any command or edit unasked"),
     ]:
         status, out, _ = check("--permissions", mode, "--json", "touch m")
         found = json.loads(out)
