@@ -200,7 +200,6 @@ def test_a_kill_while_it_moves_between_terminals_loses_nothing(app, server, work
     print(dict(tally))
 
 
-@pytest.mark.skipif(not FULL, reason="tests/tools/test_browser.py has one such kill")
 @pytest.mark.usefixtures("chromium")
 def test_a_kill_at_any_moment_of_browser_use_leaves_no_browser(server, work, home, monkeypatch):
     configure(home, AS_THE_WEB)
@@ -208,7 +207,7 @@ def test_a_kill_at_any_moment_of_browser_use_leaves_no_browser(server, work, hom
     pages = {"/": "<h1>Hello</h1>", "/busy": "<script>for (;;) {}</script>"}
     with site(pages) as web, tempfile.TemporaryDirectory() as scratch:
         monkeypatch.setenv("TMPDIR", scratch)  # with a short path, for Chromium's socket
-        for _ in range(10):
+        for _ in range(10 if FULL else 1):
             steps = [("open", web.url), ("screenshot", ""), ("open", f"{web.url}/busy")]
             calls = [("browser", {"action": action, "url": url}) for action, url in steps]
             server.otherwise, web.seen = Reply(calls=calls), []

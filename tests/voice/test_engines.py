@@ -41,6 +41,8 @@ def using(program, work, weights=None):
 
 
 def workers(parent):
+    """One that has only just started has no command line yet."""
+    wait_for(lambda: all(each.cmdline() or has_ended(each.pid) for each in parent.children()))
     return [each for each in parent.children() if "ggml-" in " ".join(each.cmdline())]
 
 
@@ -126,9 +128,11 @@ async def main():
 asyncio.run(main())
 """
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as moqi:
-        moqi.stdout.readline()
-        (worker,) = workers(psutil.Process(moqi.pid))
-        moqi.kill()
+        try:
+            moqi.stdout.readline()
+            (worker,) = workers(psutil.Process(moqi.pid))
+        finally:
+            moqi.kill()
     wait_for(lambda: has_ended(worker.pid))
 
 
