@@ -64,10 +64,19 @@ def _open_early(argv: list[str]) -> Opening | None:
         return None
     if not _FORK_IS_SAFE:
         _start_stand_in(afresh=True)  # while the terminal is as the shell left it
-    from moqi.ui.opening import Opening
+    from moqi.ui.key_mode import KeyMode
 
-    opening = Opening(flag_value(argv, "--lang"), flag_value(argv, "--theme"), "--inline" in argv)
-    opening.show()
+    mode = KeyMode()
+    mode.take()
+    try:
+        from moqi.ui.opening import Opening
+
+        lang, theme = flag_value(argv, "--lang"), flag_value(argv, "--theme")
+        opening = Opening(mode, lang, theme, "--inline" in argv)
+        opening.show()
+    except BaseException:
+        mode.give_back()
+        raise
     return opening
 
 

@@ -51,11 +51,12 @@ def _print_events(follower: Follower, watcher: Watcher) -> None:
 def _show(follower: Follower, watcher: Watcher, args: argparse.Namespace) -> None:
     from moqi.config.options import Options
     from moqi.host import clock
+    from moqi.ui.key_mode import KeyMode
     from moqi.ui.opening import Opening
     from moqi.ui.watching import run_watch
 
     options = Options(thinking=args.thinking, mouse=args.mouse, inline=args.inline)
-    opening = Opening(args.lang, args.theme, bool(args.inline))
+    opening = Opening(KeyMode(), args.lang, args.theme, bool(args.inline))
     try:
         clock.new_loop().run_until_complete(run_watch(follower, watcher, options, opening))
     finally:

@@ -35,7 +35,7 @@ def leave_terminal(
         os.killpg(0, signal.SIGCONT)
     else:
         with contextlib.suppress(termios.error):
-            termios.tcsetattr(old, termios.TCSANOW, opening.saved_mode)
+            termios.tcsetattr(old, termios.TCSANOW, opening.mode.saved)
     _give_up_control(old)
     with open(os.devnull, "r+b") as nowhere:
         _point_at(nowhere.fileno(), opening, captured)
@@ -48,7 +48,7 @@ def enter_terminal(opening: Opening, captured: CapturedOutput, visitor: Visitor)
     with contextlib.suppress(OSError):  # without it, only programs that need /dev/tty fail
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     with contextlib.suppress(termios.error):  # it has gone already, as the first read will show
-        opening.saved_mode = termios.tcgetattr(0)
+        opening.mode.saved = termios.tcgetattr(0)
     stand_in.replace(os.dup(visitor.link.fileno()))
     adopt_variables(visitor.request.variables)
     opening.output.use_utf8(visitor.request.utf8)

@@ -6,12 +6,10 @@ composer, and the same painter goes on to draw the app, so the hand-over cannot 
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]
 import _thread
 import os
 import select
 import sys
-import termios
 
 from moqi.config.peek import peek
 from moqi.config.state import remembered
@@ -25,6 +23,7 @@ from moqi.render.palette import Palette, colour_depth, stated_darkness, terminal
 from moqi.text.language import choose_language
 from moqi.text.rows import BLANK, Row, fit, width
 from moqi.ui.host_name import with_host
+from moqi.ui.key_mode import KeyMode
 from moqi.ui.output import TerminalOutput
 
 ALTERNATE_SCREEN = "\x1b[?1049h"
@@ -32,16 +31,6 @@ _PASTE_MARKS = ("\x1b[200~", "\x1b[201~")
 # How long a thread waits for the interpreter after each system call. An echo makes six of them
 # against a thread that only imports. Later, so short a turn would slow the workers.
 _ECHO_WAIT, _KEY_WAIT = 0.00005, 0.001
-_ENDINGS = (_signal.SIGTERM, _signal.SIGHUP)
-
-
-def take_keys() -> None:
-    """Make the terminal pass on every key as it is typed, keeping what was typed ahead."""
-    mode = termios.tcgetattr(0)
-    mode[0] &= ~(termios.ICRNL | termios.IXON)
-    mode[3] &= ~(termios.ECHO | termios.ICANON | termios.ISIG | termios.IEXTEN)
-    mode[6][termios.VMIN], mode[6][termios.VTIME] = 1, 0
-    termios.tcsetattr(0, termios.TCSANOW, mode)
 
 
 def assumed_dark() -> bool:
@@ -52,8 +41,8 @@ def assumed_dark() -> bool:
 
 
 class Opening:
-    def __init__(self, lang: str, theme: str, inline: bool) -> None:
-        """The arguments are the flags as typed. A bad one is reported once the app has loaded."""
+    def __init__(self, mode: KeyMode, lang: str, theme: str, inline: bool) -> None:
+        """The last three are the flags as typed. A bad one is reported once the app has loaded."""
         set_theme, set_lang, set_inline = peek("theme", "language", "inline")
         choose_language(lang, set_lang)
         try:
@@ -64,22 +53,20 @@ class Opening:
         palette = Palette(colours, dark=assumed_dark(), depth=colour_depth())
         self.painter = (InlinePainter if self.inline else Painter)(palette)
         self.output = TerminalOutput(os.dup(1))  # the app catches what is written to 1 itself
-        self.saved_mode = termios.tcgetattr(0)
+        self.mode = mode
         self.drawn = False
-        self.signals: list[int] = []  # that came before the app could act on them
         self._branch: Row = ()
         self._typed = bytearray()
         self._echoing = _thread.allocate_lock()
         self._stop: tuple[int, int] | None = None
 
     def show(self) -> None:
-        for number in _ENDINGS:  # by default they would leave the terminal as it is now
-            _signal.signal(number, self._keep_signal)
-        take_keys()
         if self.inline:
             return
         self.drawn, self._branch = True, with_host(chrome.branch_row(*head(os.getcwd())))
         self.output.write(ALTERNATE_SCREEN + "\x1b[?2004h")
+        if select.select([0], [], [], 0)[0]:
+            self._typed += os.read(0, 65536)
         self._draw()
 
     def echo_typing(self) -> None:
@@ -112,14 +99,7 @@ class Opening:
             self.drawn = False
             self.output.write("\x1b[?2004l\x1b[?1049l\x1b[?25h")
             self.output.flush()
-        if os.isatty(0):
-            termios.tcsetattr(0, termios.TCSANOW, self.saved_mode)
-        for number in _ENDINGS:
-            if _signal.getsignal(number) == self._keep_signal:  # the app never took over
-                _signal.signal(number, _signal.SIG_DFL)
-
-    def _keep_signal(self, number: int, _: object) -> None:
-        self.signals.append(number)
+        self.mode.give_back()
 
     def _echo(self, stop: int) -> None:
         try:

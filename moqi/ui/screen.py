@@ -18,8 +18,9 @@ from typing import TYPE_CHECKING, Any
 from moqi.render.painter import Frame
 from moqi.render.palette import TRUECOLOR
 from moqi.ui import toolkit
+from moqi.ui.key_mode import take_keys
 from moqi.ui.keys import PASTE_END, PasteCutter, escape_then_key
-from moqi.ui.opening import ALTERNATE_SCREEN, Opening, take_keys
+from moqi.ui.opening import ALTERNATE_SCREEN, Opening
 
 if TYPE_CHECKING:
     from moqi.ui.releases import Releases
@@ -110,7 +111,7 @@ class Screen(toolkit.RawScreen):
             super()._start(*args, **kwargs)
         finally:
             tty.setcbreak = flushing
-        self._old_termios_settings = self._opening.saved_mode
+        self._old_termios_settings = self._opening.mode.saved
         if not self._opening.drawn:
             self.painter.forget()
         self._opening.drawn = False

@@ -56,7 +56,7 @@ class TerminalWindow:
         loop.add_signal_handler(signal.SIGHUP, terminal.hung_up)
         loop.add_signal_handler(signal.SIGINT, terminal.interrupted)
         loop.add_signal_handler(RELAYED_INTERRUPT, terminal.stand_in_interrupted)
-        for number in opening.signals:
+        for number in opening.mode.signals:
             signal.raise_signal(number)
 
     async def show(self, layout: Frames, keys: KeyReceiver, shown: Callable[[], object]) -> None:
