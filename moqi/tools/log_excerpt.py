@@ -8,7 +8,8 @@ from typing import BinaryIO
 from moqi.text.clean import clean_output
 from moqi.tools.log_lines import COMPLAINTS, GAP, HINTS, LineKind, kind_of
 
-_BLOCK = 2**16
+# After a smaller one, the next read gives up the interpreter too briefly for the loop to get it.
+_BLOCK = 2**19
 _LONGEST_LINE = 2000  # bytes
 _AT_EACH_END = 500  # lines
 _AROUND = 30  # lines on each side of a complaint
