@@ -3,7 +3,7 @@
 import asyncio
 import inspect
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from moqi.errors import MoqiError
 from moqi.host.tasks import spawn
@@ -14,9 +14,6 @@ from moqi.protocol.events import LiveNotice, TurnEnded, TurnStarted
 from moqi.protocol.ops import Interrupt
 from moqi.protocol.scripts import LimitReached
 from moqi.text.language import t
-
-if TYPE_CHECKING:
-    pass
 
 T = TypeVar("T")
 

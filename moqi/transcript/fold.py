@@ -121,7 +121,8 @@ class Transcript:
         turn, text is final only once a call or a prompt follows it: until then a retry may take it
         back. With `folding`, a run of reads is final only once something else follows it."""
         end = start
-        for index, entry in ((at, self.entries[at]) for at in range(start, len(self.entries))):
+        for index in range(start, len(self.entries)):
+            entry = self.entries[index]
             if not entry.settled():
                 break
             if not self.running or isinstance(entry, PromptEntry):
